@@ -1,0 +1,58 @@
+/* The tape. Each recorded op appends a node, numbered in order, whose edges point at the nodes that produced
+ * its inputs. A node lasts while a tensor or a later node refers to it. */
+#ifndef TG_AUTOGRAD_TAPE_H
+#define TG_AUTOGRAD_TAPE_H
+
+#include "tapegrad/autograd.h"
+#include "tensor/tensor.h"
+
+typedef struct {
+    tg_node *producer; /* NULL if this input needs no gradient */
+    tg_tensor *saved;  /* its value, if the rule needs that */
+    uint64_t version;  /* of the saved value's storage, when it was saved */
+} tg_edge;
+
+struct tg_node {
+    const tg_op *op; /* NULL for a leaf */
+    uint64_t number;
+    int64_t refs;
+    size_t bytes;
+    const void *attrs;
+    char *name;          /* given by the user, or NULL */
+    tg_storage *product; /* the storage that the op filled, while that lives */
+    tg_tensor *grad;     /* a leaf's gradient: dense, and in its shape and dtype */
+    bool frozen;         /* a leaf that collects none */
+    bool spent;          /* a backward pass has freed its saved values */
+
+    /* During a backward pass. */
+    bool visited, wanted, needed;
+    tg_tensor *pending; /* the sum of the gradients that have arrived */
+    tg_node *next;
+
+    tg_dtype dtype; /* of the result */
+    tg_dims shape;
+    int inputs, edge_count; /* edges beyond the inputs hold a user op's other saved values */
+    tg_edge edges[];
+};
+
+/* Appends a node for `call`, and makes it the history of `result`. Returns result, or NULL. */
+tg_tensor *tg_record(tg_call *call, tg_tensor *result);
+
+/* Makes `node` the history of t, which has none. */
+tg_tensor *tg_attach(tg_tensor *t, tg_node *node);
+
+/* Keeps t's present value in an edge. */
+bool tg_save(tg_edge *edge, tg_tensor *t, const char *function);
+void tg_free_saved(tg_node *node);
+
+/* Links by `next` every node that `root` depends on and that is numbered `oldest` or later, and returns the
+ * oldest of them. NULL without memory. */
+tg_node *tg_tape_segment(tg_context *ctx, const char *function, tg_node *root, uint64_t oldest);
+
+/* A leaf's gradient or NULL, with no new handle; and how to drop it. */
+static inline tg_tensor *tg_leaf_grad(const tg_tensor *t) {
+    return t->node ? t->node->grad : NULL;
+}
+void tg_drop_grad(tg_tensor *t);
+
+#endif

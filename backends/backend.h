@@ -1,0 +1,88 @@
+/* The private contract between the library and a device: a few services and a sparse table of kernels.
+ * A backend knows nothing of tensors, scopes or the tape, and never falls back to the host silently. */
+#ifndef TG_BACKENDS_BACKEND_H
+#define TG_BACKENDS_BACKEND_H
+
+#include "backends/kernels.h"
+#include "backends/pool.h"
+
+typedef struct tg_device tg_device;
+
+/* A kernel may queue its work. Later kernels and downloads see its results, in order. */
+typedef tg_status (*tg_kernel_fn)(tg_device *device, const tg_launch *launch);
+
+/* A service or kernel that fails says why with tg_device_fail. */
+typedef struct {
+    const char *name;
+
+    /* Fills in the device's kernels, isa and state. After a failure it holds nothing, and is not closed. */
+    tg_status (*open)(tg_device *device, int index);
+    void (*close)(tg_device *device);
+
+    /* Optional. 0 asks for the default. Sets device->threads. */
+    tg_status (*set_threads)(tg_device *device, int count);
+
+    /* The rest is for a device with memory of its own. Without them, tensors live in the host's pool.
+     * Sizes are never 0. A block may be freed while queued work uses it, so allocation has to be cached. */
+    tg_status (*allocate)(tg_device *device, size_t bytes, void **block);
+    void (*free)(tg_device *device, void *block, size_t bytes);
+    tg_status (*upload)(tg_device *device, const tg_view *dense, const void *from);
+    tg_status (*download)(tg_device *device, const tg_view *dense, void *to);
+    tg_status (*synchronize)(tg_device *device);
+} tg_backend;
+
+struct tg_device {
+    const tg_backend *backend;
+    void *state; /* the backend's own */
+    const char *isa;
+    int threads;
+    struct tg_scratch *scratch;
+    tg_kernel_fn kernels[TG_KERNEL_COUNT];
+    tg_pool pool; /* host memory */
+    char name[32];
+    char message[768];
+};
+
+extern const tg_backend tg_cpu_backend, tg_ascend_backend;
+
+/* Opens "backend" or "backend:index". */
+tg_status tg_device_open(tg_device *device, const char *name);
+void tg_device_close(tg_device *device);
+
+/* Sets the device's message, and returns `status`. */
+tg_status tg_device_fail(tg_device *device, tg_status status, const char *format, ...)
+    __attribute__((cold, format(printf, 3, 4)));
+
+/* Says that `bytes` could not be had, and returns TG_ERR_MEMORY. */
+tg_status tg_device_out_of_memory(tg_device *device, size_t bytes) __attribute__((cold));
+
+static inline bool tg_device_is_host(const tg_device *device) {
+    return !device->backend->allocate;
+}
+
+static inline tg_status tg_device_allocate(tg_device *device, size_t bytes, void **block) {
+    if (!tg_device_is_host(device)) return device->backend->allocate(device, bytes, block);
+    *block = tg_pool_alloc(&device->pool, bytes);
+    return *block ? TG_OK : tg_device_out_of_memory(device, bytes);
+}
+
+static inline void tg_device_free(tg_device *device, void *block, size_t bytes) {
+    if (tg_device_is_host(device)) tg_pool_free(&device->pool, block, bytes);
+    else device->backend->free(device, block, bytes);
+}
+
+/* Device memory that lasts until the running kernel returns. Only the calling thread may ask for it.
+ * After NULL the device's message is set, and the kernel returns TG_ERR_MEMORY. */
+void *tg_scratch(tg_device *device, size_t bytes);
+void tg_free_scratch(tg_device *device);
+
+/* Runs a kernel for the library. One kernel calls another straight through the table. */
+static inline tg_status tg_device_run(tg_device *device, const tg_launch *launch) {
+    tg_kernel_fn kernel = device->kernels[launch->kernel];
+    if (!kernel) return TG_ERR_UNSUPPORTED;
+    tg_status status = kernel(device, launch);
+    if (device->scratch) tg_free_scratch(device);
+    return status;
+}
+
+#endif

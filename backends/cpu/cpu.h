@@ -1,0 +1,23 @@
+/* The CPU backend. Reference kernels fill the table, and an instruction set overwrites what it does better. */
+#ifndef TG_BACKENDS_CPU_CPU_H
+#define TG_BACKENDS_CPU_CPU_H
+
+#include "backends/backend.h"
+
+/* The portable kernels: every primitive and the four operators, in every dtype. Other entries are NULL.
+ * A tuned kernel passes on what it does not handle. */
+extern const tg_kernel_fn tg_reference_kernels[TG_KERNEL_COUNT];
+
+static inline tg_status tg_run_reference(tg_device *device, const tg_launch *launch) {
+    tg_kernel_fn kernel = tg_reference_kernels[launch->kernel];
+    return kernel ? kernel(device, launch) : TG_ERR_UNSUPPORTED;
+}
+
+/* Does items [begin, end). `thread` is below device->threads, and picks that thread's scratch. */
+typedef void (*tg_range_fn)(void *work, int64_t begin, int64_t end, int thread);
+
+/* Does items [0, count), on several threads if that pays. `cost` is the rough time of one item, in
+ * nanoseconds. No result may depend on where the range is cut. It cannot fail, and does not nest. */
+void tg_parallel_for(tg_device *device, int64_t count, double cost, tg_range_fn function, void *work);
+
+#endif

@@ -1,0 +1,32 @@
+# Settings go on our own targets only, so that a parent project's flags stay as they are.
+
+function(tapegrad_settings target)
+    set_target_properties(${target} PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
+    target_compile_definitions(${target} PRIVATE _POSIX_C_SOURCE=200809L)
+    # Contracting a*b + c only where the compiler likes would make a loop's tail round unlike its body.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -ffp-contract=off
+        $<$<BOOL:${TAPEGRAD_WERROR}>:-Werror>)
+endfunction()
+
+# A part of the library, which goes into both the shared and the static one.
+function(tapegrad_objects target)
+    add_library(${target} OBJECT ${ARGN})
+    tapegrad_settings(${target})
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+    target_compile_options(${target} PRIVATE -fno-math-errno -fno-semantic-interposition)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+    target_sources(tapegrad_shared PRIVATE $<TARGET_OBJECTS:${target}>)
+    target_sources(tapegrad_static PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+# One of our own programs. The library uses jemalloc where the process has it, so programs bring it.
+function(tapegrad_program target)
+    add_executable(${target} ${ARGN})
+    tapegrad_settings(${target})
+    target_link_libraries(${target} PRIVATE tapegrad::static m)
+    if(TAPEGRAD_JEMALLOC)
+        find_library(TAPEGRAD_JEMALLOC_LIBRARY jemalloc REQUIRED)
+        target_link_libraries(${target} PRIVATE
+            -Wl,--push-state,--no-as-needed ${TAPEGRAD_JEMALLOC_LIBRARY} -Wl,--pop-state)
+    endif()
+endfunction()

@@ -1,0 +1,106 @@
+/* Gradients, ops of your own, and the gradient checker.
+ *
+ * A gradient is right or an error: nothing detaches silently, and writes are never differentiated. */
+#ifndef TAPEGRAD_AUTOGRAD_H
+#define TAPEGRAD_AUTOGRAD_H
+
+#include "types.h"
+
+TG_BEGIN_API
+
+/* ---- Gradients ---- */
+
+/** Says whether a float tensor that no recorded op produced collects a gradient. Turning it off freezes the
+ * tensor and drops its gradient. Returns `leaf`. */
+tg_tensor *tg_set_requires_grad(tg_tensor *leaf, bool on);
+
+/** Whether ops on this tensor are recorded. */
+bool tg_requires_grad(const tg_tensor *t);
+
+/** A view of x through which no gradient flows. */
+tg_tensor *tg_detach(tg_tensor *x);
+
+/** Adds the gradient of a loss with one element into the gradients of its leaves: into all of them, or after
+ * an error into none. It frees the values that the graph saved. */
+tg_status tg_backward(tg_tensor *loss);
+
+/** Whether a leaf has a gradient. */
+bool tg_has_grad(const tg_tensor *leaf);
+
+/** A leaf's gradient, or an error where there is none. The result survives `tg_zero_grad`, and a later
+ * `tg_backward` does not change it. Until either, writing to it changes what the optimizer sees. */
+tg_tensor *tg_grad(tg_tensor *leaf);
+
+/** Flags of `tg_gradients`. */
+enum {
+    TG_KEEP_GRAPH = 1,  /* keep the saved values, for another pass */
+    TG_CREATE_GRAPH = 2 /* keep them and record this pass, so that its results can be differentiated */
+};
+
+/** Returns the gradients of sum(output · seed) for `inputs`, which need not be leaves, and leaves every
+ * leaf as it is. An input that the output does not use gets zeros. The seed may be NULL for an output with
+ * one element. */
+tg_status tg_gradients(tg_tensor *output, tg_tensor *seed_or_null, tg_tensor *const *inputs, int count, unsigned flags,
+                       tg_tensor **gradients);
+
+/* ---- Ops of your own ---- */
+
+/** An op, and one application of it. A call is valid only inside the function that receives it. */
+typedef struct tg_op tg_op;
+typedef struct tg_call tg_call;
+
+/** Computes an op's result. Nothing is recorded inside, and each tensor that it uses and that needs a
+ * gradient must be one of the inputs. */
+typedef tg_tensor *(*tg_forward_fn)(tg_call *call);
+
+/** An op's rule: from `dy`, the gradient of its result, sets input_grads[i] for each input that needs one.
+ * The engine sums a broadcast gradient back to its input's shape. */
+typedef void (*tg_backward_fn)(tg_call *call, tg_tensor *dy, tg_tensor **input_grads);
+
+/** Promises that a rule is made of ops on `dy`, the inputs and the output. Without this flag,
+ * differentiating the rule itself is an error. */
+enum { TG_OP_DIFFERENTIABLE_RULE = 1 };
+
+/** Defines an op that lasts as long as the context. The name is copied. */
+tg_op *tg_register_op(tg_context *ctx, const char *name, tg_forward_fn forward, tg_backward_fn backward, unsigned flags,
+                      void *user);
+
+/** Runs and records an op. `attrs` are its other arguments, and are copied. */
+tg_tensor *tg_apply(tg_op *op, tg_tensor *const *inputs, int count, const void *attrs, size_t bytes);
+
+/** What `tg_apply` and `tg_register_op` were given. In a rule, an input that has been written to since the
+ * forward pass is an error. */
+tg_tensor *tg_call_input(tg_call *call, int index);
+const void *tg_call_attrs(const tg_call *call);
+void *tg_call_user(const tg_call *call);
+
+/** In a rule: the op's result. */
+tg_tensor *tg_call_output(tg_call *call);
+
+/** Keeps a tensor from the forward function for the rule, in a slot from 0 to 31. A saved float that is
+ * neither an input nor the result has no history, so a higher derivative through it is an error:
+ * recompute it in the rule, or `tg_detach` it there if it is a constant. */
+void tg_call_save(tg_call *call, int slot, tg_tensor *t);
+tg_tensor *tg_call_saved(tg_call *call, int slot);
+
+/** Whether the rule has to set this input's gradient. */
+bool tg_call_needs_grad(const tg_call *call, int index);
+
+/* ---- Checking gradients ---- */
+
+/** A function to check. Its result may have any shape. */
+typedef tg_tensor *(*tg_function)(tg_tensor *const *inputs, void *user);
+
+/** Compares the derivatives of f, up to `order`, with central differences. It checks the inputs that need a
+ * gradient, or every float input if none does; they must be f64 leaves. It perturbs them in place and
+ * restores them, so f may also reach them through `user`. A large input is checked along random directions.
+ * On a mismatch it raises `TG_ERR_GRADCHECK`, and names the op whose rule is wrong. */
+tg_status tg_gradcheck(tg_function f, tg_tensor *const *inputs, int count, int order, void *user);
+
+/** Likewise, and sets errors[i] to the largest relative error seen for input i. */
+tg_status tg_gradcheck_errors(tg_function f, tg_tensor *const *inputs, int count, int order, void *user,
+                              double *errors);
+
+TG_END_API
+
+#endif

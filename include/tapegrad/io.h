@@ -1,0 +1,47 @@
+/* Data files. Integer types that the library lacks are widened. The process's locale changes nothing. */
+#ifndef TAPEGRAD_IO_H
+#define TAPEGRAD_IO_H
+
+#include "types.h"
+
+TG_BEGIN_API
+
+/** One tensor of a safetensors file. */
+tg_tensor *tg_load_safetensor(tg_context *ctx, const char *path, const char *name);
+
+/** A NumPy file, plain or gzipped: versions 1 to 3, in either byte order and either layout. */
+tg_tensor *tg_load_npy(tg_context *ctx, const char *path);
+
+/** Writes a NumPy file. A kill or a full disk leaves the old file whole. */
+tg_status tg_save_npy(const tg_tensor *t, const char *path);
+
+/** An IDX file, as MNIST uses, plain or gzipped. */
+tg_tensor *tg_load_idx(tg_context *ctx, const char *path);
+
+/** A CSV file as (rows, columns) in `TG_F64`, its header left out. Missing cells are NaN, and a text column
+ * becomes codes in sorted order. */
+tg_tensor *tg_load_csv(tg_context *ctx, const char *path);
+
+/** A CSV file with the names of its columns and classes. It lasts until it is freed or its context is
+ * closed, and so do the strings that it returns. */
+typedef struct tg_table tg_table;
+
+/** Load and free a table. */
+tg_table *tg_table_load(tg_context *ctx, const char *path);
+void tg_table_free(tg_table *table);
+
+/** What `tg_load_csv` gives. */
+tg_tensor *tg_table_values(tg_table *table);
+
+/** A column's name in UTF-8, or its number from 1 where the file has no header. */
+const char *tg_table_column_name(const tg_table *table, int column);
+
+/** How many different texts a column holds: 0 for a column of numbers. */
+int tg_table_class_count(const tg_table *table, int column);
+
+/** The text that a code stands for. */
+const char *tg_table_class_name(const tg_table *table, int column, int code);
+
+TG_END_API
+
+#endif

@@ -1,0 +1,83 @@
+/* Parameters, optimizers and checkpoints. They ignore scopes, and last until they are freed or their
+ * context is closed. */
+#ifndef TAPEGRAD_OPTIM_H
+#define TAPEGRAD_OPTIM_H
+
+#include "types.h"
+
+TG_BEGIN_API
+
+/* ---- Parameters ---- */
+
+/** A model's named tensors, in the order in which they were added. */
+typedef struct tg_params tg_params;
+
+/** Makes and frees a set of parameters. */
+tg_params *tg_params_new(tg_context *ctx);
+void tg_params_free(tg_params *params);
+
+/** Adds a trainable copy of `initial`, which lives as long as `params`. Names are unique UTF-8.
+ * `tg_set_requires_grad(param, false)` freezes it. */
+tg_tensor *tg_param(tg_params *params, const char *name, tg_tensor *initial);
+
+/** Likewise, for a tensor of any dtype that is saved but never trained. */
+tg_tensor *tg_buffer(tg_params *params, const char *name, tg_tensor *initial);
+
+/** Lists the parameters and buffers. */
+int tg_params_count(const tg_params *params);
+tg_tensor *tg_params_at(tg_params *params, int index);
+const char *tg_params_name(const tg_params *params, int index);
+
+/** Drops the gradients. Without it they accumulate over backward passes. */
+void tg_zero_grad(tg_params *params);
+
+/** Scales the gradients down to a joint 2-norm of at most `max_norm`. Returns the norm before clipping. */
+tg_tensor *tg_clip_grad_norm(tg_params *params, double max_norm);
+
+/* ---- Optimizers ---- */
+
+/** Updates a set of parameters. f16 and bf16 ones train through f32 master weights and moments. */
+typedef struct tg_optim tg_optim;
+
+/** An optimizer's settings, with their defaults. */
+typedef enum {
+    TG_LEARNING_RATE = 0,
+    TG_WEIGHT_DECAY = 1, /* SGD: 0, added to the gradient. AdamW: 0.01, decoupled */
+    TG_MOMENTUM = 2,     /* SGD: 0 */
+    TG_BETA1 = 3,        /* AdamW: 0.9 */
+    TG_BETA2 = 4,        /* AdamW: 0.999 */
+    TG_EPSILON = 5,      /* AdamW: 1e-8 */
+    TG_LOSS_SCALE = 6    /* 1. Gradients are divided by it, after widening */
+} tg_hyper;
+
+/** Make and free an optimizer. */
+tg_optim *tg_sgd(tg_params *params, double learning_rate);
+tg_optim *tg_adamw(tg_params *params, double learning_rate);
+void tg_optim_free(tg_optim *optim);
+
+/** Changes a setting, for every parameter that has no value of its own, or for one parameter. */
+tg_status tg_optim_set(tg_optim *optim, tg_hyper which, double value);
+tg_status tg_optim_set_for(tg_optim *optim, tg_tensor *param, tg_hyper which, double value);
+
+/** Updates each parameter that has a gradient. After an error it has updated none. */
+tg_status tg_optim_step(tg_optim *optim);
+
+/* ---- Weights and checkpoints ---- */
+
+/** Saves parameters and buffers as safetensors. A kill or a full disk leaves the old file whole. */
+tg_status tg_params_save(tg_params *params, const char *path);
+
+/** Loads all or nothing. Every name and shape must match. Float types are converted. */
+tg_status tg_params_load(tg_params *params, const char *path);
+
+/** Loads the names that both sides have, and counts them in `loaded`, which may be NULL. */
+tg_status tg_params_load_partial(tg_params *params, const char *path, int *loaded);
+
+/** Save and load parameters, buffers, the optimizer and the random state, so that a resumed run equals an
+ * unbroken one bit for bit. */
+tg_status tg_checkpoint_save(tg_optim *optim, const char *path);
+tg_status tg_checkpoint_load(tg_optim *optim, const char *path);
+
+TG_END_API
+
+#endif

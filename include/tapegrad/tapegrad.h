@@ -1,0 +1,14 @@
+/* tapegrad: tensors, automatic differentiation and optimizers in C11. Include this header alone. */
+#ifndef TAPEGRAD_TAPEGRAD_H
+#define TAPEGRAD_TAPEGRAD_H
+
+#include "autograd.h"
+#include "context.h"
+#include "inspect.h"
+#include "io.h"
+#include "ops.h"
+#include "optim.h"
+#include "tensor.h"
+#include "types.h"
+
+#endif

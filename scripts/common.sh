@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# What the scripts behind ./run share. They stay in the caller's folder, so that relative paths work.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+fail() {
+    echo "./run: $*" >&2
+    exit 1
+}
+
+# need PACKAGE...: installs the Debian packages that are missing. Elsewhere it can only list them.
+need() {
+    if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu. If the build fails, install your system's equivalents of: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing missing packages: ${missing[*]}" >&2
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq >&2 || echo "apt-get update failed; trying the lists at hand" >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_conda NAME PACKAGE...: prints the folder of an environment from conda-forge, which it makes once.
+need_conda() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tapegrad/$1 tool
+    shift
+    if [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]]; then
+        tool=$(command -v micromamba || command -v mamba || command -v conda) ||
+            fail "this needs $* from conda-forge: install micromamba, mamba or conda"
+        echo "Installing from conda-forge into $prefix: $*" >&2
+        rm -rf "$prefix"
+        "$tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 || fail "cannot install $*"
+        echo "$*" >"$prefix/.packages"
+    fi
+    echo "$prefix"
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}
+
+# configure PRESET [OPTION...]
+configure() {
+    need gcc libc6-dev cmake ninja-build pkg-config libjemalloc-dev libjansson-dev zlib1g-dev check
+    quietly cmake -S "$root" --preset "$@"
+}
+
+# build PRESET [TARGET...]: builds in build/PRESET.
+build() {
+    local preset=$1
+    shift
+    [[ -f $root/build/$preset/build.ninja ]] || echo "Building in build/$preset" >&2
+    configure "$preset"
+    quietly cmake --build "$root/build/$preset" --target "${@:-all}"
+}

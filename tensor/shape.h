@@ -1,0 +1,40 @@
+/* Arithmetic on shapes and axes. */
+#ifndef TG_TENSOR_SHAPE_H
+#define TG_TENSOR_SHAPE_H
+
+#include "tensor/context.h"
+
+/* A shape as "(2, 3)", for messages: tg_shape_text(&view).text lasts until the end of the statement. */
+typedef struct {
+    char text[TG_MAX_RANK * 22 + 4];
+} tg_text;
+tg_text tg_dims_text(const tg_dims *dims) __attribute__((cold));
+tg_text tg_shape_text(const tg_view *view) __attribute__((cold));
+
+tg_dims tg_view_shape(const tg_view *view);
+
+static inline bool tg_has_shape(const tg_view *view, int rank, const int64_t *shape) {
+    if (view->rank != rank) return false;
+    for (int axis = 0; axis < rank; axis++)
+        if (view->shape[axis] != shape[axis]) return false;
+    return true;
+}
+
+static inline bool tg_same_shape(const tg_view *a, const tg_view *b) {
+    return tg_has_shape(a, b->rank, b->shape);
+}
+
+/* Widens `shape` so that (rank, other) broadcasts to it. False if the two conflict. */
+bool tg_broadcast(tg_dims *shape, int rank, const int64_t *other);
+
+/* Whether (rank, shape) broadcasts to `target` as it is. */
+bool tg_broadcasts_to(int rank, const int64_t *shape, tg_dims target);
+
+/* These raise an error and return false. */
+bool tg_check_count(tg_context *ctx, const char *function, const tg_dims *dims);
+bool tg_check_shape(tg_context *ctx, const char *function, const tg_dims *shape);
+
+/* Turns a negative axis into its place from the front. */
+bool tg_check_axis(tg_context *ctx, const char *function, int64_t axis, int rank, int *result);
+
+#endif
