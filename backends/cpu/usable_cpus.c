@@ -1,0 +1,88 @@
+/* How many CPUs this process may use. A container often sees all of its host's, but has a quota of a few. */
+#define _GNU_SOURCE
+#include "backends/cpu/threads.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { TEXT_BYTES = 4096 };
+
+/* A file that cannot be read is empty. */
+static void read_text(const char *path, char *text, size_t capacity) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, capacity - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (file >= 0) close(file);
+}
+
+/* The number at a position in a file. A word, such as "max", is 0. */
+static long long read_number(const char *folder, const char *name, int position) {
+    char path[TEXT_BYTES + 32], text[64], *rest = text;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    read_text(path, text, sizeof text);
+    long long number = 0;
+    for (int i = 0; i <= position; i++) number = strtoll(rest, &rest, 10);
+    return number;
+}
+
+static int own_quota(const char *folder, bool version_2) {
+    long long quota = read_number(folder, version_2 ? "cpu.max" : "cpu.cfs_quota_us", 0);
+    if (quota <= 0) return TG_MAX_THREADS;
+    long long period = version_2 ? read_number(folder, "cpu.max", 1) : read_number(folder, "cpu.cfs_period_us", 0);
+    return period > 0 && quota / period < TG_MAX_THREADS ? (int)((quota - 1) / period + 1) : TG_MAX_THREADS;
+}
+
+/* A parent's quota binds too. Inside a container, the top folder may be the only one that exists. */
+static int inherited_quota(const char *mount, const char *group, bool version_2) {
+    char folder[TEXT_BYTES];
+    snprintf(folder, sizeof folder, "%s%s%s", mount, version_2 ? "" : "/cpu", group);
+    int least = TG_MAX_THREADS;
+    for (;;) {
+        int quota = own_quota(folder, version_2);
+        if (quota < least) least = quota;
+        char *slash = strrchr(folder, '/');
+        if (!slash || slash < folder + strlen(mount)) return least;
+        *slash = '\0';
+    }
+}
+
+static bool lists_cpu(char *controllers) {
+    char *rest = NULL;
+    for (char *name = strtok_r(controllers, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+        if (strcmp(name, "cpu") == 0) return true;
+    return false;
+}
+
+/* Each line is "id:controllers:group". Version 2 names no controllers. */
+int tg_cgroup_cpus(const char *listing, const char *mount) {
+    char text[TEXT_BYTES], *rest = NULL;
+    read_text(listing, text, sizeof text);
+    int least = TG_MAX_THREADS;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        char *first = strchr(line, ':'), *second = first ? strchr(first + 1, ':') : NULL;
+        if (!second) continue;
+        *second = '\0';
+        bool version_2 = second == first + 1;
+        int quota = version_2 || lists_cpu(first + 1) ? inherited_quota(mount, second + 1, version_2) : least;
+        if (quota < least) least = quota;
+    }
+    return least;
+}
+
+static long allowed_cpus(void) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+    return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int tg_usable_cpus(void) {
+    long allowed = allowed_cpus();
+    if (allowed <= 1) return 1;
+    int quota = tg_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
+    return allowed < quota ? (int)allowed : quota;
+}

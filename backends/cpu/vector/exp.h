@@ -1,0 +1,23 @@
+/* eˣ on vectors, within about 1 ulp. It overflows to infinity, underflows gradually, and keeps a NaN. */
+#ifndef TG_BACKENDS_CPU_VECTOR_EXP_H
+#define TG_BACKENDS_CPU_VECTOR_EXP_H
+
+#include "backends/cpu/vector/simd.h"
+
+/* eˣ = 2ⁿ·eʳ, where n = round(x / ln 2) and r = x - n·ln 2 lies within ±ln 2 / 2. */
+TG_INLINE vec vec_exp(vec x) {
+    x = vec_min(vec_set(89), vec_max(vec_set(-104), x)); /* beyond these, the result is infinity or 0 */
+    vec n = vec_round(x * vec_set(0x1.715476p+0F));
+    vec r = vec_fma(n, vec_set(-0x1.62e430p-1F), x); /* ln 2 in two parts */
+    r = vec_fma(n, vec_set(0x1.05c610p-29F), r);
+
+    /* The Taylor series, with its terms from r² on adjusted to even out the error. */
+    vec sum = vec_fma(vec_set(0.00138681765F), r, vec_set(0.00836879753F));
+    sum = vec_fma(sum, r, vec_set(0.0416674762F));
+    sum = vec_fma(sum, r, vec_set(0.166665221F));
+    sum = vec_fma(sum, r, vec_set(0.499999969F));
+    sum = vec_fma(sum, r, vec_set(1));
+    return vec_scale(vec_fma(sum, r, vec_set(1)), n);
+}
+
+#endif

@@ -1,0 +1,6 @@
+#include "backends/cpu/vector/install.h"
+#include "backends/cpu/vector/simd.h"
+
+void TG_ISA_NAME(tg_install_elementwise)(tg_kernel_fn *table) {
+    (void)table;
+}
