@@ -1,0 +1,39 @@
+/* The reference kernels. They widen a chunk of elements to double or int64, compute, and round once. */
+#ifndef TG_BACKENDS_CPU_REFERENCE_REFERENCE_H
+#define TG_BACKENDS_CPU_REFERENCE_REFERENCE_H
+
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/reference/cursor.h"
+
+enum { TG_CHUNK = 256 };
+
+/* Copies bits, whatever they mean. Strides count elements, of `size` bytes. */
+void tg_copy_elements(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t count, int64_t size);
+
+/* The real (0) or imaginary (1) parts of a complex view. */
+tg_view tg_complex_part(const tg_view *view, int part);
+
+/* Reads the size of the next group, which begins at row `begin`. */
+int64_t tg_next_group(tg_cursor *groups, tg_group_mode mode, int64_t begin);
+
+/* The position in [0, length) that `position` mirrors. */
+static inline int64_t tg_reflect(int64_t position, int64_t length) {
+    if (position < 0) return -position;
+    return position < length ? position : 2 * (length - 1) - position;
+}
+
+tg_status tg_reference_fill(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_copy(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_elementwise(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_sum(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_maximum(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_argsort(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_gather(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_scatter(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_matmul(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_update(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_grouped_bias(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_pad(tg_device *device, const tg_launch *launch);
+tg_status tg_reference_pad_grad(tg_device *device, const tg_launch *launch);
+
+#endif
