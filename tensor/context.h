@@ -65,6 +65,9 @@ tg_status tg_raise_device(tg_context *ctx, tg_status status, const char *functio
 /* Raises TG_ERR_NULL unless `pointer` is set. True if the call may go on: there is no error, old or new. */
 bool tg_require(tg_context *ctx, const char *function, const void *pointer, const char *what);
 
+/* Flushes what has been printed, and raises TG_ERR_IO if any of it was lost. */
+tg_status tg_check_stream(tg_context *ctx, const char *function, FILE *out);
+
 /* Host memory from the pool, not zeroed. Raises TG_ERR_MEMORY. */
 static inline void *tg_alloc(tg_context *ctx, const char *function, size_t bytes) {
     void *block = tg_pool_alloc(&ctx->device.pool, bytes);

@@ -4,6 +4,9 @@
 
 #include "tensor/context.h"
 
+/* So that no count of bytes overflows. */
+#define TG_MOST_ELEMENTS ((int64_t)1 << 58)
+
 /* A shape as "(2, 3)", for messages: tg_shape_text(&view).text lasts until the end of the statement. */
 typedef struct {
     char text[TG_MAX_RANK * 22 + 4];

@@ -12,6 +12,7 @@ typedef struct tg_storage {
     int64_t refs;
     uint64_t version;             /* every write adds one */
     struct tg_storage **producer; /* in the live node that produced it, a pointer back to here */
+    bool on_host;                 /* from the host's pool, whatever the device */
     bool wrapped;                 /* the caller's memory, whose writes cannot be seen */
     void (*release)(void *user);
     void *user;
@@ -53,6 +54,9 @@ static inline tg_mark tg_mark_scope(const tg_context *ctx) {
 }
 tg_tensor *tg_unwind(tg_context *ctx, tg_mark mark, tg_tensor *keep);
 
+/* Ends every scope, and lets go of the tensors made outside them too. */
+void tg_end_all_scopes(tg_context *ctx);
+
 /* Brackets a call to the user's code, which may not end outer scopes, and whose own end with it. */
 typedef struct tg_frame *tg_fence;
 tg_fence tg_fence_begin(tg_context *ctx);
@@ -62,8 +66,15 @@ void tg_fence_end(tg_context *ctx, tg_fence fence);
 
 /* That all are there, and of one context. Returns that context. */
 tg_context *tg_check_tensors(const char *function, tg_tensor *const *tensors, int count);
+bool tg_check_context(tg_context *ctx, const char *function, const tg_tensor *t);
 bool tg_check_readable(const tg_tensor *t, const char *function);
 bool tg_check_dtype(tg_context *ctx, const char *function, tg_dtype dtype, unsigned allowed);
+
+/* That an integer dtype can hold `value` exactly. */
+bool tg_check_value(tg_context *ctx, const char *function, tg_dtype dtype, double value);
+
+/* That the caller's array is there, and exactly as large as the view. */
+bool tg_check_buffer(tg_context *ctx, const char *function, const tg_view *view, const void *values, size_t bytes);
 
 /* That a write cannot spoil a gradient. The writer then adds one to t->storage->version. */
 bool tg_check_writable(const tg_tensor *t, const char *function);
@@ -84,6 +95,9 @@ tg_status tg_raise_declined(tg_context *ctx, const char *function, const tg_laun
 
 tg_status tg_fill_view(tg_context *ctx, const char *function, const tg_view *to, double value);
 tg_status tg_copy_view(tg_context *ctx, const char *function, const tg_view *to, const tg_view *from);
+
+/* A dense tensor with one value everywhere. */
+tg_tensor *tg_filled(tg_context *ctx, const char *function, tg_dtype dtype, const tg_dims *shape, double value);
 
 /* A dense copy in `dtype`, with no history. */
 tg_tensor *tg_clone(const tg_tensor *t, const char *function, tg_dtype dtype);
