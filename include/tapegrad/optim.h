@@ -20,7 +20,7 @@ void tg_params_free(tg_params *params);
  * `tg_set_requires_grad(param, false)` freezes it. */
 tg_tensor *tg_param(tg_params *params, const char *name, tg_tensor *initial);
 
-/** Likewise, for a tensor of any dtype that is saved but never trained. */
+/** Likewise, for a tensor that is saved but never trained. It may have any dtype but `TG_C128`. */
 tg_tensor *tg_buffer(tg_params *params, const char *name, tg_tensor *initial);
 
 /** Lists the parameters and buffers. */
@@ -31,7 +31,8 @@ const char *tg_params_name(const tg_params *params, int index);
 /** Drops the gradients. Without it they accumulate over backward passes. */
 void tg_zero_grad(tg_params *params);
 
-/** Scales the gradients down to a joint 2-norm of at most `max_norm`. Returns the norm before clipping. */
+/** Scales the gradients down to a joint 2-norm of at most `max_norm`. Returns the norm before clipping.
+ * A norm that is not finite leaves them as they are. */
 tg_tensor *tg_clip_grad_norm(tg_params *params, double max_norm);
 
 /* ---- Optimizers ---- */
@@ -59,7 +60,8 @@ void tg_optim_free(tg_optim *optim);
 tg_status tg_optim_set(tg_optim *optim, tg_hyper which, double value);
 tg_status tg_optim_set_for(tg_optim *optim, tg_tensor *param, tg_hyper which, double value);
 
-/** Updates each parameter that has a gradient. After an error it has updated none. */
+/** Updates each parameter that has a gradient. After an error it has updated none. For an f16 parameter, or
+ * a loss scale other than 1, a gradient that is not finite is `TG_ERR_NUMERIC`. */
 tg_status tg_optim_step(tg_optim *optim);
 
 /* ---- Weights and checkpoints ---- */
