@@ -25,6 +25,11 @@ void tg_cursor_start(tg_cursor *cursor, const tg_view *view, const tg_view *like
 /* Goes to the element with this row-major position. */
 void tg_cursor_seek(tg_cursor *cursor, int64_t position);
 
+static inline void tg_cursor_start_at(tg_cursor *cursor, const tg_view *view, const tg_view *like, int64_t position) {
+    tg_cursor_start(cursor, view, like);
+    if (position) tg_cursor_seek(cursor, position);
+}
+
 static inline void *tg_cursor_data(const tg_cursor *cursor) {
     return cursor->first + cursor->offset * cursor->size;
 }

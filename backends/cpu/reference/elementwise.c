@@ -103,11 +103,8 @@ static void compute_range(void *work, int64_t begin, int64_t end, int thread) {
     (void)thread;
     const tg_launch *launch = work;
     tg_cursor out, in[MOST_INPUTS];
-    for (int i = 0; i <= launch->inputs; i++) {
-        tg_cursor *cursor = i < launch->inputs ? &in[i] : &out;
-        tg_cursor_start(cursor, i < launch->inputs ? launch->in[i] : launch->out[0], launch->out[0]);
-        tg_cursor_seek(cursor, begin);
-    }
+    tg_cursor_start_at(&out, launch->out[0], launch->out[0], begin);
+    for (int i = 0; i < launch->inputs; i++) tg_cursor_start_at(&in[i], launch->in[i], launch->out[0], begin);
 
     for (; begin < end; begin += TG_CHUNK) {
         int64_t count = tg_least(end - begin, TG_CHUNK);

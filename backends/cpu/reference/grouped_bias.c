@@ -2,12 +2,14 @@
  * from the device's table, so they are as fast as its instruction set. */
 #include "backends/cpu/reference/reference.h"
 
-int64_t tg_next_group(tg_cursor *groups, tg_group_mode mode, int64_t begin) {
+/* The size of the group that begins at row `begin`. */
+static int64_t next_group(tg_cursor *groups, tg_group_mode mode, int64_t begin) {
     int64_t value;
     tg_read_integers(groups, 1, &value);
     return mode == TG_GROUP_ENDS ? value - begin : value;
 }
 
+/* This frees the scratch of each group before the next. */
 static tg_status run(tg_device *device, tg_launch launch) {
     return tg_device_run(device, &launch);
 }
@@ -34,7 +36,7 @@ tg_status tg_reference_grouped_bias(tg_device *device, const tg_launch *launch) 
     tg_cursor_start(&sizes, groups, groups);
     tg_status status = TG_OK;
     for (int64_t group = 0, begin = 0; group < groups->numel && !status; group++) {
-        int64_t size = tg_next_group(&sizes, *(const tg_group_mode *)launch->attrs, begin);
+        int64_t size = next_group(&sizes, *(const tg_group_mode *)launch->attrs, begin);
         tg_view rows = tg_view_slice(x, 0, begin, size, 1);
         tg_view own_row = tg_view_select(forward ? bias : out, 0, group);
         tg_view result = forward ? tg_view_slice(out, 0, begin, size, 1) : own_row;

@@ -13,9 +13,6 @@ void tg_copy_elements(void *to, int64_t to_stride, const void *from, int64_t fro
 /* The real (0) or imaginary (1) parts of a complex view. */
 tg_view tg_complex_part(const tg_view *view, int part);
 
-/* Reads the size of the next group, which begins at row `begin`. */
-int64_t tg_next_group(tg_cursor *groups, tg_group_mode mode, int64_t begin);
-
 /* The position in [0, length) that `position` mirrors. */
 static inline int64_t tg_reflect(int64_t position, int64_t length) {
     if (position < 0) return -position;

@@ -66,6 +66,31 @@ TG_INLINE vec_halves vec_to_bf16(vec x) {
     return vec_narrow((vec_bits)vec_select(vec_equal(x, x), (vec)rounded, (vec)(bits | 0x400000U)) >> 16);
 }
 
+/* Makes this thread treat subnormal numbers as 0, until vec_restore_mode is given the result. */
+#ifdef TG_ISA_NEON
+TG_INLINE void vec_restore_mode(uint64_t mode) {
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+
+TG_INLINE uint64_t vec_flush_subnormals(void) {
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    vec_restore_mode(mode | 1U << 24);
+    return mode;
+}
+#else
+TG_INLINE void vec_restore_mode(uint64_t mode) {
+    uint32_t word = (uint32_t)mode;
+    __asm__ volatile("vldmxcsr %0" : : "m"(word) : "memory");
+}
+
+TG_INLINE uint64_t vec_flush_subnormals(void) {
+    uint64_t mode = _mm_getcsr();
+    vec_restore_mode(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    return mode;
+}
+#endif
+
 #ifndef TG_ISA_AVX512
 TG_INLINE vec_halves vec_load_halves_part(const uint16_t *from, int64_t count) {
     vec_halves x = {0};

@@ -1,0 +1,21 @@
+/* The vector kernels that are not matrix products. They compute f32, f16 and bf16 in f32, and pass on the rest. */
+#ifndef TG_BACKENDS_CPU_VECTOR_ELEMENTWISE_H
+#define TG_BACKENDS_CPU_VECTOR_ELEMENTWISE_H
+
+#include "backends/cpu/vector/floats.h" // IWYU pragma: export
+
+/* Puts every kernel that works element by element into the table. */
+void TG_ISA_NAME(tg_install_maps)(tg_kernel_fn *table);
+
+tg_status TG_ISA_NAME(tg_vector_fill)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_copy)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_sum)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_scatter)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_update)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_pad)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_swiglu)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_norm)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_softmax)(tg_device *device, const tg_launch *launch);
+tg_status TG_ISA_NAME(tg_vector_cross_entropy)(tg_device *device, const tg_launch *launch);
+
+#endif
