@@ -33,7 +33,7 @@ uint64_t tg_decode_integer(const unsigned char *bytes, size_t count, bool big_en
 
 bool tg_stored_bytes(const tg_file *file, const tg_stored *stored, uint64_t *bytes) {
     /* An empty tensor has strides too, so its other axes must not overflow either. */
-    const uint64_t most = TG_LARGEST_BLOCK;
+    const uint64_t most = TG_MOST_ELEMENTS;
     uint64_t product = 1;
     bool empty = false;
     for (int axis = 0; axis < stored->shape.count; axis++) {
