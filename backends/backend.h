@@ -36,6 +36,7 @@ struct tg_device {
     void *state; /* the backend's own */
     const char *isa;
     int threads;
+    double least_share; /* the nanoseconds of work that are worth handing to another thread */
     struct tg_scratch *scratch;
     tg_kernel_fn kernels[TG_KERNEL_COUNT];
     tg_pool pool; /* host memory */

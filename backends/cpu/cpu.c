@@ -63,6 +63,7 @@ static tg_status install_kernels(tg_device *device) {
 
 static tg_status open_cpu(tg_device *device, int index) {
     if (index != 0) return tg_device_fail(device, TG_ERR_DEVICE, "there is no device cpu:%d: use cpu", index);
+    device->least_share = 5000;
     tg_status status = install_kernels(device);
     return status ? status : tg_set_thread_count(device, 0);
 }

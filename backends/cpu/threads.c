@@ -13,8 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* In nanoseconds: the least work that is worth handing over, and how long a thread polls before it sleeps. */
-enum { LEAST_SHARE = 5000, POLL_TIME = 200000 };
+enum { POLL_TIME = 200000 }; /* nanoseconds, before a thread sleeps */
 
 enum { IDLE, OFFERED, RUNNING, STOPPING };
 
@@ -122,7 +121,7 @@ static int hire(tg_device *device, int wanted) {
 
 void tg_parallel_for(tg_device *device, int64_t count, double cost, tg_range_fn function, void *work) {
     int shares = count < device->threads ? (int)count : device->threads;
-    double worthwhile = (double)count * cost / LEAST_SHARE;
+    double worthwhile = (double)count * cost / device->least_share;
     if (worthwhile < shares) shares = (int)worthwhile;
     if (shares > 1) shares = 1 + hire(device, shares - 1);
     if (shares <= 1) {

@@ -8,7 +8,7 @@
 #define VEC_WIDTH 8
 #define VEC_REGISTERS 16
 
-typedef __m256 vec;
+typedef float vec __attribute__((vector_size(32)));
 typedef uint32_t vec_bits __attribute__((vector_size(32)));
 typedef __m256i vec_mask;
 typedef __m128i vec_halves;

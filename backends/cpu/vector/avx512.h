@@ -8,7 +8,7 @@
 #define VEC_WIDTH 16
 #define VEC_REGISTERS 32
 
-typedef __m512 vec;
+typedef float vec __attribute__((vector_size(64)));
 typedef uint32_t vec_bits __attribute__((vector_size(64)));
 typedef __mmask16 vec_mask;
 typedef __m256i vec_halves;

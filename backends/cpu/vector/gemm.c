@@ -1,0 +1,225 @@
+/* Cuts a matrix product into blocks that fit the caches, and into shares for threads. See docs/cpu.md. */
+#include "backends/cpu/vector/gemm.h"
+
+#include "backends/cpu/cpu.h"
+
+enum {
+    BLOCK_DEPTH = 256,                           /* of k */
+    BLOCK_ROWS = 48,                             /* of a, which meet each panel of b in turn */
+    BLOCK_COLUMNS = VEC_WIDTH == 16 ? 512 : 256, /* of b, which stay in the second-level cache */
+    NEAR_FLOATS = 8192,                          /* what lies within so many is read where it is */
+    TURNED_ROWS = 128,
+    TURNED_COLUMNS = 512, /* of c, when its transpose is computed */
+    DOT_DEPTH = BLOCK_DEPTH * VEC_WIDTH
+};
+
+/* The methods round differently, so the whole product chooses one for all of its shares. */
+typedef enum { BY_TILES, BY_TURNED_TILES, BY_DOTS } method;
+
+static tg_product part_of(const tg_product *whole, int64_t top, int64_t rows, int64_t left, int64_t columns) {
+    tg_product part = *whole;
+    part.m = smaller(rows, whole->m - top);
+    part.n = smaller(columns, whole->n - left);
+    part.a = corner(whole->a, top, 0);
+    part.b = corner(whole->b, 0, left);
+    part.c += top * whole->c_down + left;
+    if (part.addend) part.addend += top * whole->addend_down + left;
+    return part;
+}
+
+/* Some of the terms of each sum. Later layers add to what the first has written. */
+static tg_product layer_of(const tg_product *whole, int64_t start, int64_t depth) {
+    tg_product layer = *whole;
+    layer.k = smaller(depth, whole->k - start);
+    layer.a = corner(whole->a, 0, start);
+    layer.b = corner(whole->b, start, 0);
+    if (start > 0) {
+        layer.addend = whole->c;
+        layer.addend_down = whole->c_down;
+    }
+    return layer;
+}
+
+/* The size of the fewest equal pieces, each a multiple of `unit` and at most `most`, that cover `count`. */
+static inline int64_t even_piece(int64_t count, int64_t most, int64_t unit) {
+    return round_up(count <= most ? count : divide_up(count, divide_up(count, most)), unit);
+}
+
+/* Packs the panels of b from column `first` on, each after the other. It reads b in the order of its memory. */
+static void pack_panels(float *panels, const tg_product *p, int64_t first, int64_t width) {
+    int64_t strip = p->b.across == 1 && p->n - first > width ? 8 : p->k;
+    for (int64_t top = 0; top < p->k; top += strip) {
+        for (int64_t left = first; left < p->n; left += width) {
+            int64_t columns = smaller(width, p->n - left), padded = round_up(columns, VEC_WIDTH);
+            tg_pack(panels + left * p->k + top * padded, padded, padded, corner(p->b, top, left),
+                    smaller(strip, p->k - top), columns);
+        }
+    }
+}
+
+/* Packing is for what the tiles cannot read, and for what is spread out and will be read many times. */
+static void multiply_block(const tg_product *p, float *workspace) {
+    int64_t width = even_piece(p->n, TILE_COLUMNS, VEC_WIDTH), first_packed = p->n;
+    if (p->b.across != 1 || (p->m > 2 * TILE_ROWS && p->b.down > width && p->k * p->b.down > NEAR_FLOATS))
+        first_packed = 0;
+    else if (p->n % VEC_WIDTH) first_packed = p->n / width * width;
+    if (first_packed < p->n) pack_panels(workspace, p, first_packed, width);
+
+    bool pack_a = p->a.down == 1 && p->a.across > BLOCK_ROWS && p->k * p->a.across > NEAR_FLOATS;
+    float *packed_a = workspace + p->k * round_up(p->n, VEC_WIDTH);
+    for (int64_t top = 0; top < p->m; top += BLOCK_ROWS) {
+        int64_t rows = smaller(BLOCK_ROWS, p->m - top);
+        if (pack_a) tg_pack(packed_a, BLOCK_ROWS, rows, transposed(corner(p->a, top, 0)), p->k, rows);
+        for (int64_t left = 0; left < p->n; left += width) {
+            tg_product panel = part_of(p, top, rows, left, width);
+            if (pack_a) panel.a = (tg_matrix){packed_a, 1, BLOCK_ROWS};
+            if (left >= first_packed) panel.b = (tg_matrix){workspace + left * p->k, round_up(panel.n, VEC_WIDTH), 1};
+            tg_multiply_tiles(&panel);
+        }
+    }
+}
+
+static void multiply_by_tiles(const tg_product *p, float *workspace) {
+    if (p->n <= BLOCK_COLUMNS && p->k <= BLOCK_DEPTH) {
+        multiply_block(p, workspace);
+        return;
+    }
+    int64_t columns = even_piece(p->n, BLOCK_COLUMNS, TILE_COLUMNS), depth = even_piece(p->k, BLOCK_DEPTH, VEC_WIDTH);
+    for (int64_t left = 0; left < p->n; left += columns) {
+        tg_product part = part_of(p, 0, p->m, left, columns);
+        for (int64_t start = 0; start < p->k; start += depth) {
+            tg_product block = layer_of(&part, start, depth);
+            multiply_block(&block, workspace);
+        }
+    }
+}
+
+static void add_addend(const tg_product *p) {
+    for (int64_t i = 0; i < p->m; i++) {
+        float *row = p->c + i * p->c_down;
+        const float *addend = p->addend + i * p->addend_down;
+        for (int64_t j = 0, n = p->n; j < n; j += VEC_WIDTH)
+            vec_store_as(TG_F32, row, j, n - j,
+                         vec_load_as(TG_F32, row, j, n - j) + vec_load_as(TG_F32, addend, j, n - j));
+    }
+}
+
+/* cᵀ = bᵀ·aᵀ, so that vectors run down the columns of c. */
+static void multiply_turned(const tg_product *p, float *workspace) {
+    for (int64_t top = 0; top < p->m; top += TURNED_ROWS) {
+        for (int64_t left = 0; left < p->n; left += TURNED_COLUMNS) {
+            tg_product part = part_of(p, top, TURNED_ROWS, left, TURNED_COLUMNS);
+            int64_t down = round_up(part.m, VEC_WIDTH);
+            tg_product turned = {part.n, part.m, p->k, transposed(part.b), transposed(part.a), workspace,
+                                 down,   NULL,   0};
+            multiply_by_tiles(&turned, workspace + part.n * down);
+            tg_pack(part.c, part.c_down, part.n, (tg_matrix){workspace, 1, down}, part.m, part.n);
+            if (part.addend) add_addend(&part);
+        }
+    }
+}
+
+static void multiply_by_dots(const tg_product *p) {
+    for (int64_t start = 0; start < p->k; start += DOT_DEPTH) {
+        tg_product layer = layer_of(p, start, DOT_DEPTH);
+        tg_multiply_dots(&layer);
+    }
+}
+
+static void multiply(const tg_product *p, method how, float *workspace) {
+    if (how == BY_TILES) multiply_by_tiles(p, workspace);
+    else if (how == BY_TURNED_TILES) multiply_turned(p, workspace);
+    else multiply_by_dots(p);
+}
+
+/* The estimates below count the time of one vector multiply-add as 1. */
+static inline double packing_time(tg_matrix from, int64_t rows, int64_t columns) {
+    double vectors = (double)divide_up(columns, VEC_WIDTH);
+    if (from.across == 1 || columns == 1) return columns % VEC_WIDTH ? 3 * (double)rows : 0;
+    return from.down == 1 ? 8 * vectors * (double)round_up(rows, VEC_WIDTH) : 3 * vectors * VEC_WIDTH * (double)rows;
+}
+
+static inline double tiles_time(int64_t m, int64_t n, int64_t k, tg_matrix b) {
+    double vectors = n <= VEC_WIDTH ? 1.4 : (double)divide_up(n, VEC_WIDTH); /* a lone one waits for its loads */
+    return (double)round_up(m, 2) * vectors * (double)(k + 4) + packing_time(b, k, n);
+}
+
+static method choose_method(const tg_product *p) {
+    method best = BY_TILES;
+    double least = tiles_time(p->m, p->n, p->k, p->b);
+    double turned = tiles_time(p->n, p->m, p->k, transposed(p->a)) + packing_time((tg_matrix){NULL, 1, 0}, p->m, p->n);
+    if (turned < least && p->addend != p->c) {
+        best = BY_TURNED_TILES;
+        least = turned;
+    }
+    double dots = (double)(round_up(p->m, DOT_ROWS) * round_up(p->n, DOT_COLUMNS)) *
+                  (1.3 * (double)divide_up(p->k, VEC_WIDTH) + 10);
+    return dots < least && p->a.across == 1 && p->b.down == 1 ? BY_DOTS : best;
+}
+
+int64_t tg_gemm_workspace(int64_t m, int64_t n, int64_t k) {
+    int64_t turned_rows = whole_lines(smaller(m, TURNED_ROWS));
+    int64_t columns = larger(whole_lines(smaller(n, BLOCK_COLUMNS)), turned_rows);
+    return smaller(k, BLOCK_DEPTH) * (columns + BLOCK_ROWS) + turned_rows * smaller(n, TURNED_COLUMNS);
+}
+
+void tg_gemm(const tg_product *product, float *workspace) {
+    multiply(product, choose_method(product), workspace);
+}
+
+typedef struct {
+    const tg_product *product;
+    const tg_batch *batch;
+    method how;
+    float *workspaces;
+    int64_t workspace; /* the floats of each thread */
+} job;
+
+/* Shares are cut across the longer side, so that what every thread has to read is the smaller operand. */
+enum { SHARE_UNIT = 16 };
+
+static void multiply_share(void *work, int64_t begin, int64_t end, int thread) {
+    const job *shared = work;
+    const tg_product *p = shared->product;
+    int64_t start = begin * SHARE_UNIT, length = (end - begin) * SHARE_UNIT;
+    tg_product share = p->m >= p->n ? part_of(p, start, length, 0, p->n) : part_of(p, 0, p->m, start, length);
+    multiply(&share, shared->how, shared->workspaces + thread * shared->workspace);
+}
+
+static void multiply_in_shares(tg_device *device, job *shared, const tg_product *p) {
+    shared->product = p;
+    shared->how = choose_method(p);
+    int64_t units = divide_up(larger(p->m, p->n), SHARE_UNIT);
+    tg_parallel_for(device, units, product_cost(p->m, p->n, p->k) / (double)units, multiply_share, shared);
+}
+
+tg_status tg_gemm_parallel(tg_device *device, const tg_product *product) {
+    job shared = {.workspace = tg_gemm_workspace(product->m, product->n, product->k)};
+    shared.workspaces = scratch_floats(device, shared.workspace * device->threads);
+    if (!shared.workspaces) return TG_ERR_MEMORY;
+    multiply_in_shares(device, &shared, product);
+    return TG_OK;
+}
+
+static void multiply_each(void *work, int64_t begin, int64_t end, int thread) {
+    const job *shared = work;
+    tg_product product;
+    for (int64_t i = begin; i < end; i++)
+        if (shared->batch->describe(shared->batch->source, i, &product))
+            tg_gemm(&product, shared->workspaces + thread * shared->workspace);
+}
+
+/* Small products are dealt out whole. Large ones are each shared, which is even whatever their sizes. */
+tg_status tg_gemm_batch(tg_device *device, const tg_batch *batch) {
+    job shared = {.batch = batch, .workspace = tg_gemm_workspace(batch->m, batch->n, batch->k)};
+    shared.workspaces = scratch_floats(device, shared.workspace * device->threads);
+    if (!shared.workspaces) return TG_ERR_MEMORY;
+    if (batch->count >= device->threads && batch->cost < 10 * device->least_share * device->threads) {
+        tg_parallel_for(device, batch->count, batch->cost, multiply_each, &shared);
+        return TG_OK;
+    }
+    tg_product product;
+    for (int64_t i = 0; i < batch->count; i++)
+        if (batch->describe(batch->source, i, &product)) multiply_in_shares(device, &shared, &product);
+    return TG_OK;
+}

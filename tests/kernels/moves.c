@@ -1,0 +1,102 @@
+/* The kernels that copy, pick or add up elements, against the reference kernels. */
+#include "tests/kernels/harness.h"
+
+static const int64_t lengths[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65};
+
+static tg_dims any_shape(void) {
+    tg_dims shape = {.count = (int)random_below(4)};
+    for (int axis = 0; axis < shape.count; axis++) shape.at[axis] = axis == 2 ? 1 + random_below(5) : ANY(lengths);
+    if (shape.count == 3 && random_below(2)) return TG_DIMS(shape.at[2], shape.at[0], shape.at[1]);
+    return shape;
+}
+
+static void check_exact(tg_launch launch) {
+    run(launch);
+    expect("out", launch.out[0], exact_result(launch), NULL);
+}
+
+static void copies_and_fills(void) {
+    static const tg_dtype dtypes[] = {TG_F32, TG_F32, TG_F32, TG_F16, TG_BF16, TG_F64, TG_U8, TG_BOOL, TG_I64};
+    static const double fillings[] = {0, -0.0, 1, 0.1, 1 + 0x1p-11 + 0x1p-40, 1e300, NAN};
+    for (int i = 0; i < 500; i++) {
+        tg_dtype from = ANY(dtypes), to = i % 2 ? from : ANY(dtypes);
+        tg_dims shape = any_shape(), source = shape;
+        if (i % 5 == 0 && shape.count) source.at[random_below(shape.count)] = 1;
+        begin_case("copy %d, dtype %d to %d", i, from, to);
+        tg_view *x = uniform(from, (layout)random_below(LAYOUTS), source, 0, 200);
+        check_exact((tg_launch){TG_KERNEL_COPY, 1, {x}, {blank(to, any_layout(), shape)}, NULL});
+        check_exact((tg_launch){TG_KERNEL_FILL, 0, {NULL}, {blank(to, any_layout(), shape)}, &ANY(fillings)});
+    }
+}
+
+static void casts_of_every_size(void) {
+    for (int i = 0; i < 9; i++) {
+        begin_case("cast from dtype %d to %d", narrow_floats[i / 3], narrow_floats[i % 3]);
+        tg_view *x = every_size(narrow_floats[i / 3]);
+        if (x->dtype == TG_F32) { /* a NaN with only low bits, and ties for bf16 and f16 */
+            const uint32_t bits[] = {0x7F800001, 0x3F808000, 0x3F818000, 0x3F801000, 0x3F803000};
+            memcpy(tg_view_data(x), bits, sizeof bits);
+        }
+        check_exact((tg_launch){TG_KERNEL_COPY, 1, {x}, {blank(narrow_floats[i % 3], DENSE, shape_of(x))}, NULL});
+    }
+}
+
+static tg_dims reduced(tg_dims shape, unsigned axes) {
+    for (int axis = 0; axis < shape.count; axis++)
+        if (axes >> axis & 1) shape.at[axis] = 1;
+    return shape;
+}
+
+static void check_sum(tg_dtype dtype, layout how, tg_dims shape, unsigned axes) {
+    begin_case("sum over axes %u of rank %d, %dx%d, dtype %d", axes, shape.count, (int)shape.at[0], (int)shape.at[1],
+               dtype);
+    tg_view *x = uniform(dtype, how, shape, -0.5, 1), *out = blank(dtype, DENSE, reduced(shape, axes));
+    if (random_below(8) == 0) set_value(x, random_below(x->numel), NAN);
+    check_sums((tg_launch){TG_KERNEL_SUM, 1, {x}, {out}, &(tg_reduction){axes, true}});
+}
+
+static void sums(void) {
+    for (int i = 0; i < 400; i++) {
+        tg_dims shape = any_shape();
+        check_sum(narrow_floats[i % 3], any_layout(), shape, (unsigned)random_below(1 << shape.count));
+    }
+    for (int64_t edge = -1; edge <= 1; edge++) {
+        check_sum(narrow_floats[edge + 1], DENSE, TG_DIMS(2, 32768 + edge), 2);
+        check_sum(narrow_floats[edge + 1], DENSE, TG_DIMS(2048 + edge, 19), 1);
+        check_sum(narrow_floats[edge + 1], PADDED, TG_DIMS(35, 1024 + edge), 1);
+    }
+}
+
+static void maxima(void) {
+    for (int i = 0; i < 200; i++) {
+        tg_dims shape = TG_DIMS(lengths[i % COUNT(lengths)], ANY(lengths));
+        begin_case("maxima of %dx%d", (int)shape.at[0], (int)shape.at[1]);
+        const double *tied = values_of(uniform(TG_I32, DENSE, shape, -9, 3));
+        tg_view *x = holding(i % 2 ? TG_F32 : ANY(narrow_floats), any_layout(), shape, tied);
+        for (int j = 0; j < i % 4; j++) set_value(x, random_below(x->numel), j ? NAN : -INFINITY);
+        tg_reduction along = {i % 3 ? 2 : 1, true};
+        check_exact((tg_launch){TG_KERNEL_ARGMAX, 1, {x}, {blank(TG_I64, DENSE, reduced(shape, along.axes))}, &along});
+        check_exact((tg_launch){TG_KERNEL_AMAX, 1, {x}, {blank(x->dtype, DENSE, reduced(shape, along.axes))}, &along});
+    }
+}
+
+/* Mostly of whole rows, for which the index has a stride of 0. */
+static void gathers_and_scatters(void) {
+    static const tg_dtype index_dtypes[] = {TG_I64, TG_I32, TG_U8};
+    for (int i = 0; i < 200; i++) {
+        int axis = i % 5 == 0;
+        tg_dims list = TG_DIMS(ANY(lengths), i % 20 == 1 ? 513 : lengths[i % COUNT(lengths)]), table = list;
+        table.at[axis] = ANY(lengths);
+        begin_case("gather and scatter %d", i);
+        tg_view index = *uniform(index_dtypes[i % 3], any_layout(), i % 4 ? TG_DIMS(list.at[0], 1) : list, 0,
+                                 (double)table.at[axis]);
+        index = tg_view_expand(&index, 2, list.at);
+        tg_dtype dtype = i % 7 ? TG_F32 : TG_BF16;
+        tg_view *x = uniform(dtype, any_layout(), table, -1, 1), *dy = uniform(dtype, any_layout(), list, -1, 1);
+        check_exact((tg_launch){TG_KERNEL_GATHER, 2, {x, &index}, {blank_like(dy)}, &axis});
+        check_sums((tg_launch){TG_KERNEL_SCATTER, 2, {dy, &index}, {blank_like(x)}, &axis});
+    }
+}
+
+const test move_tests[] = {TEST(copies_and_fills), TEST(casts_of_every_size),  TEST(sums),
+                           TEST(maxima),           TEST(gathers_and_scatters), {0}};

@@ -1,0 +1,244 @@
+/* The kernels that are sums of products, against plain loops in f64. */
+#include "tests/kernels/harness.h"
+
+/* Each side of every vector, tile and block, on every instruction set. */
+static const int64_t small_sizes[] = {1,  2,  3,  4,  5,  6,  7,  8,  9,  11, 12, 13, 15, 16,
+                                      17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 63, 64, 65};
+static const int64_t large_sizes[] = {95,  96,  97,  127, 128, 129, 191, 193, 255,
+                                      256, 257, 383, 385, 511, 512, 513, 1025};
+
+/* Sums in f64, each with the error that it may have in f32: 2⁻¹⁸·Σ|terms|. */
+typedef struct {
+    double *exact, *bounds;
+} sums;
+
+static sums sums_for(const tg_view *view) {
+    return (sums){zeros(view->numel), zeros(view->numel)};
+}
+
+static void add_term(sums to, int64_t position, double term) {
+    to.exact[position] += term;
+    to.bounds[position] += 0x1p-18 * fabs(term);
+}
+
+/* A layer whose y is a sum of terms x·w, plus a bias. Naming the terms gives its gradients too. */
+typedef struct {
+    tg_view *x, *w, *bias, *dy;
+    const double *x_values, *w_values, *bias_values, *dy_values;
+    sums y, dx, dw, dbias;
+} layer;
+
+static tg_view *operand(tg_dims shape) {
+    return uniform(TG_F32, any_layout(), shape, -1, 1);
+}
+
+/* Some layers get a NaN, which has to reach just the sums that it is a term of. */
+static layer layer_of(tg_dims x, tg_dims w, int64_t biases, tg_dims y) {
+    layer l = {.x = operand(x)};
+    l.w = operand(w);
+    l.dy = operand(y);
+    if (random_below(8) == 0) set_value(l.x, random_below(l.x->numel), NAN);
+    l.x_values = values_of(l.x);
+    l.w_values = values_of(l.w);
+    l.dy_values = values_of(l.dy);
+    l.y = sums_for(l.dy);
+    l.dx = sums_for(l.x);
+    l.dw = sums_for(l.w);
+    if (biases && random_below(3)) {
+        l.bias = operand(TG_DIMS(biases));
+        l.bias_values = values_of(l.bias);
+        l.dbias = sums_for(l.bias);
+    }
+    return l;
+}
+
+static void connect(const layer *l, int64_t y, int64_t x, int64_t w) {
+    add_term(l->y, y, l->x_values[x] * l->w_values[w]);
+    add_term(l->dx, x, l->dy_values[y] * l->w_values[w]);
+    add_term(l->dw, w, l->dy_values[y] * l->x_values[x]);
+}
+
+static void connect_bias(const layer *l, int64_t y, int64_t bias) {
+    if (!l->bias) return;
+    add_term(l->y, y, l->bias_values[bias]);
+    add_term(l->dbias, bias, l->dy_values[y]);
+}
+
+/* `third` is the bias or the groups. Backward is asked for some of the gradients. */
+static void check_layer(const layer *l, tg_kernel forward, const tg_view *third, const void *attrs) {
+    int inputs = third ? 3 : 2;
+    tg_view *y = blank_like(l->dy);
+    run((tg_launch){forward, inputs, {l->x, l->w, third}, {y}, attrs});
+    expect("y", y, l->y.exact, l->y.bounds);
+
+    int64_t wanted = random_below(2) ? 7 : 1 + random_below(l->bias ? 7 : 3);
+    tg_view *dx = wanted & 1 ? blank_like(l->x) : NULL, *dw = wanted & 2 ? blank_like(l->w) : NULL;
+    tg_view *dbias = wanted & 4 && l->bias ? blank_like(l->bias) : NULL;
+    run((tg_launch){forward + 1, inputs + 1, {l->dy, l->x, l->w, third}, {dx, dw, dbias}, attrs});
+    expect("dx", dx, l->dx.exact, l->dx.bounds);
+    expect("dw", dw, l->dw.exact, l->dw.bounds);
+    expect("dbias", dbias, l->dbias.exact, l->dbias.bounds);
+}
+
+/* ---- matmul ---- */
+
+static void check_product(const tg_view *a, const tg_view *b, tg_dims shape) {
+    tg_launch launch = {TG_KERNEL_MATMUL, 2, {a, b}, {blank(TG_F32, DENSE, shape)}, NULL};
+    run(launch);
+    const double *exact = exact_result(launch);
+    for (int i = 0; i < 2; i++) {
+        double *sizes = values_of(launch.in[i]);
+        for (int64_t j = 0; j < launch.in[i]->numel; j++) sizes[j] = 0x1p-9 * fabs(sizes[j]);
+        launch.in[i] = holding(TG_F64, DENSE, shape_of(launch.in[i]), sizes);
+    }
+    expect("product", launch.out[0], exact, exact_result(launch));
+}
+
+static void check_matmul(int64_t m, int64_t n, int64_t k, layout left, layout right) {
+    begin_case("matmul %dx%dx%d, layouts %d and %d", (int)m, (int)n, (int)k, left, right);
+    tg_view *a = uniform(TG_F32, left, TG_DIMS(m, k), -1, 1), *b = uniform(TG_F32, right, TG_DIMS(k, n), -1, 1);
+    if (random_below(8) == 0) set_value(b, random_below(b->numel), INFINITY);
+    check_product(a, b, TG_DIMS(m, n));
+}
+
+static void matmul_at_tile_edges(void) {
+    for (int m = 0; m < COUNT(small_sizes); m++)
+        for (int n = 0; n < COUNT(small_sizes); n++) {
+            layout left = (layout)random_below(LAYOUTS), right = (layout)random_below(LAYOUTS);
+            check_matmul(small_sizes[m], small_sizes[n], ANY(small_sizes), left, right);
+        }
+}
+
+static void matmul_at_block_edges(void) {
+    for (int i = 0; i < COUNT(large_sizes); i++) {
+        for (int form = 0; form < 4; form++) {
+            int64_t large = large_sizes[i], one = ANY(small_sizes), other = ANY(small_sizes);
+            check_matmul(large, one, other, (layout)(form / 2), (layout)(form % 2));
+            check_matmul(one, large, other, (layout)(form / 2), (layout)(form % 2));
+            check_matmul(one, other, large, (layout)(form / 2), (layout)(form % 2));
+        }
+    }
+    for (int form = 0; form < 4; form++) {
+        check_matmul(131, 530, 270, (layout)(form / 2), (layout)(form % 2));
+        check_matmul(530, 5, 270, (layout)(form / 2), (layout)(form % 2));
+        check_matmul(3, 530, 270, (layout)(form / 2), (layout)(form % 2));
+        check_matmul(5, 3, 9001, (layout)(form / 2), (layout)(form % 2));
+    }
+}
+
+static void matmul_broadcasts(void) {
+    for (int i = 0; i < 100; i++) {
+        int64_t m = ANY(small_sizes), n = ANY(small_sizes), k = ANY(small_sizes);
+        begin_case("batched matmul %dx%dx%d, form %d", (int)m, (int)n, (int)k, i % 5);
+        const tg_dims lefts[] = {TG_DIMS(2, 3, m, k), TG_DIMS(2, 1, m, k), TG_DIMS(m, k), TG_DIMS(2, 3, m, k),
+                                 TG_DIMS(1, k)};
+        const tg_dims rights[] = {TG_DIMS(2, 3, k, n), TG_DIMS(3, k, n), TG_DIMS(2, 3, k, n), TG_DIMS(k, n),
+                                  TG_DIMS(k, 1)};
+        tg_view a = *operand(lefts[i % 5]), b = *operand(rights[i % 5]);
+        if (i % 5 == 4) { /* strides of 0 */
+            a = tg_view_expand(&a, 4, TG_DIMS(2, 3, m, k).at);
+            b = tg_view_expand(&b, 2, TG_DIMS(k, n).at);
+        }
+        check_product(&a, &b, TG_DIMS(2, 3, m, n));
+    }
+}
+
+/* ---- Layers ---- */
+
+static void connect_row(const layer *l, int64_t row, int64_t group, int64_t in, int64_t out) {
+    for (int64_t o = 0; o < out; o++) {
+        connect_bias(l, row * out + o, o);
+        for (int64_t i = 0; i < in; i++) connect(l, row * out + o, row * in + i, (group * out + o) * in + i);
+    }
+}
+
+static void linear(void) {
+    for (int i = 0; i < 300; i++) {
+        int64_t rows = i % 20 == 0 ? ANY(large_sizes) : ANY(small_sizes), batch = 1 + i % 3;
+        int64_t in = i % 20 == 1 ? ANY(large_sizes) : ANY(small_sizes);
+        int64_t out = i % 20 == 2 ? ANY(large_sizes) : ANY(small_sizes);
+        begin_case("linear %dx%d rows, %d to %d", (int)batch, (int)rows, (int)in, (int)out);
+        tg_dims x = TG_DIMS(batch, rows, in), y = TG_DIMS(batch, rows, out);
+        bool vector = batch * rows == 1;
+        layer l = layer_of(vector ? TG_DIMS(in) : x, TG_DIMS(out, in), out, vector ? TG_DIMS(out) : y);
+        for (int64_t row = 0; row < batch * rows; row++) connect_row(&l, row, 0, in, out);
+        check_layer(&l, TG_KERNEL_LINEAR, l.bias, NULL);
+    }
+}
+
+static void grouped_linear(void) {
+    for (int i = 0; i < 60; i++) {
+        int64_t groups = 1 + i % 6, in = ANY(small_sizes), out = ANY(small_sizes), rows = 0, sizes[6];
+        tg_group_mode mode = random_below(2) ? TG_GROUP_ENDS : TG_GROUP_SIZES;
+        double list[6];
+        for (int g = 0; g < groups; g++) {
+            rows += sizes[g] = g == groups / 2 || random_below(3) ? ANY(small_sizes) : 0;
+            list[g] = (double)(mode == TG_GROUP_ENDS ? rows : sizes[g]);
+        }
+        begin_case("grouped linear, %d rows in %d groups, %d to %d", (int)rows, (int)groups, (int)in, (int)out);
+        layer l = layer_of(TG_DIMS(rows, in), TG_DIMS(groups, out, in), 0, TG_DIMS(rows, out));
+        for (int64_t g = 0, row = 0; g < groups; g++)
+            for (int64_t end = row + sizes[g]; row < end; row++) connect_row(&l, row, g, in, out);
+        tg_view *given = holding(i % 4 ? TG_I64 : TG_I32, any_layout(), TG_DIMS(groups), list);
+        check_layer(&l, TG_KERNEL_GROUPED_LINEAR, given, &mode);
+    }
+}
+
+/* Output `y` is channel `filter` of `image`, and its patch starts at (top, left). */
+static void connect_patch(const layer *l, const tg_convolution *c, int64_t y, int64_t top, int64_t left) {
+    const int64_t *x = l->x->shape, *w = l->w->shape, plane = y / (l->dy->shape[2] * l->dy->shape[3]);
+    int64_t image = plane / w[0], filter = plane % w[0], first = filter / (w[0] / c->groups) * w[1];
+    connect_bias(l, y, filter);
+    for (int64_t channel = 0; channel < w[1]; channel++)
+        for (int64_t i = 0, row = top; i < w[2]; i++, row += c->dilation[0])
+            for (int64_t j = 0, column = left; j < w[3]; j++, column += c->dilation[1])
+                if (row >= 0 && row < x[2] && column >= 0 && column < x[3])
+                    connect(l, y, ((image * x[1] + first + channel) * x[2] + row) * x[3] + column,
+                            ((filter * w[1] + channel) * w[2] + i) * w[3] + j);
+}
+
+/* Of x (images, channels, height, width) with w (filters, channels / groups, height, width). */
+static void check_conv(tg_dims x, tg_dims w, tg_convolution c) {
+    tg_dims y = TG_DIMS(x.at[0], w.at[0], 0, 0);
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t reach = (w.at[2 + axis] - 1) * c.dilation[axis] + 1;
+        if (x.at[2 + axis] + 2 * c.padding[axis] < reach) x.at[2 + axis] = reach;
+        y.at[2 + axis] = (x.at[2 + axis] + 2 * c.padding[axis] - reach) / c.stride[axis] + 1;
+    }
+    begin_case("conv of (%d, %d, %d, %d) with (%d, %d, %d, %d)", (int)x.at[0], (int)x.at[1], (int)x.at[2], (int)x.at[3],
+               (int)w.at[0], (int)w.at[1], (int)w.at[2], (int)w.at[3]);
+    layer l = layer_of(x, w, w.at[0], y);
+    for (int64_t i = 0; i < l.dy->numel; i++)
+        connect_patch(&l, &c, i, i / y.at[3] % y.at[2] * c.stride[0] - c.padding[0],
+                      i % y.at[3] * c.stride[1] - c.padding[1]);
+    check_layer(&l, TG_KERNEL_CONV, l.bias, &c);
+}
+
+static void conv(void) {
+    static const int64_t channels[] = {1, 1, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33};
+    for (int i = 0; i < 200; i++) {
+        tg_convolution c = {.groups = i % 3 ? 1 : 1 + random_below(3)};
+        int64_t in = ANY(channels), out = ANY(channels);
+        tg_dims x = TG_DIMS(1 + i / 2 % 3, in * c.groups, 0, 0), w = TG_DIMS(out * c.groups, in, 0, 0);
+        for (int axis = 0; axis < 2; axis++) {
+            x.at[2 + axis] = 1 + random_below(axis && in * out < 64 ? 70 : 10);
+            w.at[2 + axis] = 1 + random_below(4);
+            c.stride[axis] = 1 + random_below(3);
+            c.padding[axis] = random_below(3);
+            c.dilation[axis] = 1 + random_below(4) / 3;
+        }
+        check_conv(x, w, c);
+    }
+    check_conv(TG_DIMS(37, 2, 5, 5), TG_DIMS(3, 2, 3, 3), (tg_convolution){{1, 1}, {1, 1}, {1, 1}, 1});
+    check_conv(TG_DIMS(1, 3, 61, 67), TG_DIMS(5, 3, 5, 5), (tg_convolution){{1, 1}, {2, 2}, {1, 1}, 1});
+    check_conv(TG_DIMS(2, 1, 1, 9001), TG_DIMS(2, 1, 1, 7), (tg_convolution){{1, 2}, {0, 0}, {1, 1}, 1});
+    check_conv(TG_DIMS(2, 65, 6, 6), TG_DIMS(67, 65, 3, 3), (tg_convolution){{1, 1}, {0, 0}, {1, 1}, 1});
+}
+
+const test product_tests[] = {TEST(matmul_at_tile_edges),
+                              TEST(matmul_at_block_edges),
+                              TEST(matmul_broadcasts),
+                              TEST(linear),
+                              TEST(grouped_linear),
+                              TEST(conv),
+                              {0}};
