@@ -3,8 +3,7 @@
 #ifndef TG_AUTOGRAD_TAPE_H
 #define TG_AUTOGRAD_TAPE_H
 
-#include "tapegrad/autograd.h"
-#include "tensor/tensor.h"
+#include "autograd/op.h"
 
 typedef struct {
     tg_node *producer; /* NULL if this input needs no gradient */
@@ -41,13 +40,21 @@ tg_tensor *tg_record(tg_call *call, tg_tensor *result);
 /* Makes `node` the history of t, which has none. */
 tg_tensor *tg_attach(tg_tensor *t, tg_node *node);
 
-/* Keeps t's present value in an edge. */
-bool tg_save(tg_edge *edge, tg_tensor *t, const char *function);
+/* Makes t, which has no history, a leaf. */
+tg_tensor *tg_make_leaf(tg_tensor *t, const char *function);
+
+/* In a rule: the value that an edge saved. An error if it has been freed or written to since. */
+tg_tensor *tg_saved(const tg_call *call, int edge);
 void tg_free_saved(tg_node *node);
 
 /* Links by `next` every node that `root` depends on and that is numbered `oldest` or later, and returns the
  * oldest of them. NULL without memory. */
 tg_node *tg_tape_segment(tg_context *ctx, const char *function, tg_node *root, uint64_t oldest);
+
+/* A backward pass on checked arguments, which a fused op's rule may start inside another. Without `inputs` it is
+ * tg_backward, and with them tg_gradients. */
+tg_status tg_differentiate(const char *function, tg_tensor *output, tg_tensor *seed, tg_tensor *const *inputs,
+                           int count, unsigned flags, tg_tensor **gradients);
 
 /* A leaf's gradient or NULL, with no new handle; and how to drop it. */
 static inline tg_tensor *tg_leaf_grad(const tg_tensor *t) {

@@ -42,7 +42,7 @@ struct tg_context {
         uint64_t length;
         void (*release)(tg_context *ctx, tg_node *node);
         tg_node *dead;
-        bool freeing, in_rule, environment_read;
+        bool freeing, in_pass, environment_read, unobserved;
         struct tg_observer *observers;
     } tape;
 

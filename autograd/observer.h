@@ -1,0 +1,33 @@
+/* Observers are told of each op and each rule. Gradcheck and the tools for looking inside are built on them. */
+#ifndef TG_AUTOGRAD_OBSERVER_H
+#define TG_AUTOGRAD_OBSERVER_H
+
+#include "autograd/op.h"
+
+/* What `tensors` holds at each event. Every BEFORE has its AFTER, errors or not, and such pairs nest. */
+typedef enum {
+    TG_BEFORE_OP,   /* nothing */
+    TG_AFTER_OP,    /* the result, or NULL */
+    TG_BEFORE_RULE, /* dy */
+    TG_AFTER_RULE,  /* a gradient or NULL for each input */
+    TG_NEW_PASS     /* the output; the call has only its context and its function */
+} tg_event;
+
+typedef struct tg_observer {
+    struct tg_observer *next;
+    void (*notify)(struct tg_observer *self, tg_event event, const tg_call *call, tg_tensor *const *tensors);
+} tg_observer;
+
+void tg_add_observer(tg_context *ctx, tg_observer *observer);
+void tg_remove_observer(tg_context *ctx, tg_observer *observer);
+
+/* Switches on the tools that environment variables ask for, the first time that it is called. */
+void tg_read_environment(tg_context *ctx);
+
+void tg_notify_observers(tg_event event, const tg_call *call, tg_tensor *const *tensors) __attribute__((cold));
+
+static inline void tg_notify(tg_event event, const tg_call *call, tg_tensor *const *tensors) {
+    if (!call->ctx->tape.unobserved) tg_notify_observers(event, call, tensors);
+}
+
+#endif

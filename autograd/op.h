@@ -1,0 +1,104 @@
+/* An op is one constant descriptor, and tg_run takes every op, built in or the user's, down the same path:
+ * check, compute, record. */
+#ifndef TG_AUTOGRAD_OP_H
+#define TG_AUTOGRAD_OP_H
+
+#include "tapegrad/autograd.h"
+#include "tensor/tensor.h"
+
+/* Sets of inputs. */
+enum { TG_FIRST = 1, TG_SECOND = 2, TG_THIRD = 4, TG_ALL_INPUTS = -1 };
+
+struct tg_op {
+    const char *name;
+    unsigned dtypes; /* that the first input may have, or 0 for any */
+
+    /* Checks the rest, and sets the call's dtype and shape where they are not the first input's. */
+    bool (*check)(tg_call *call);
+
+    /* With both, `forward` is the decomposition that stands in when the kernel is missing or declines. */
+    tg_kernel kernel;
+    tg_forward_fn forward;
+    bool never_widened; /* `forward` takes f16 and bf16 as they are, as for a view */
+
+    /* Without a rule, an op with a kernel has no derivative, and any other is recorded through its parts. */
+    tg_backward_fn rule;
+    int saves;             /* the inputs that the rule reads */
+    bool wide_rule;        /* the rule takes several steps, so it sees f16 and bf16 as f32 */
+    tg_kernel rule_kernel; /* for tg_fused_rule */
+
+    struct tg_user_op *user_op;
+};
+
+struct tg_call {
+    tg_context *ctx;
+    const tg_op *op;
+    int count;
+    tg_tensor *const *in; /* NULL in a rule, which asks tg_call_input */
+    const void *attrs;
+    size_t attr_bytes;
+    tg_dtype dtype; /* of the result */
+    tg_dims shape;
+
+    tg_tensor **extras; /* what a user op saves besides its inputs */
+    int extra_count;
+
+    /* In a rule. */
+    tg_node *node;
+    const char *function; /* that started the pass */
+    uint64_t oldest;      /* nodes before this one take no part in the pass */
+    bool wide;
+};
+
+/* tg_run(&op, TG_INPUTS(a, b), TG_ATTRS(axis)) */
+#define TG_INPUTS(...) (tg_tensor *[]){__VA_ARGS__}, (int)(sizeof((tg_tensor *[]){__VA_ARGS__}) / sizeof(tg_tensor *))
+#define TG_ATTRS(variable) &(variable), sizeof(variable)
+#define TG_NO_ATTRS NULL, 0
+#define TG_ATTR(call, type) (*(const type *)(call)->attrs)
+
+tg_tensor *tg_run(const tg_op *op, tg_tensor *const *inputs, int count, const void *attrs, size_t attr_bytes);
+
+/* Likewise, for inputs that are known to be there and of the call's context. */
+tg_tensor *tg_run_call(tg_call *call);
+
+/* The rule of a fused op: its rule_kernel if that will do, and otherwise the gradient of its decomposition. */
+void tg_fused_rule(tg_call *call, tg_tensor *dy, tg_tensor **grads);
+
+/* The rule that gives each input dy itself. */
+void tg_identity_rule(tg_call *call, tg_tensor *dy, tg_tensor **grads);
+
+/* In a rule: the shape of an input that needs a gradient. It is known without saving the input. */
+tg_dims tg_input_shape(const tg_call *call, int index);
+
+/* ---- For shape rules ---- */
+
+/* Raises an error in the op's name, and is false. */
+#define TG_REJECT(call, status, ...) (tg_raise((call)->ctx, status, (call)->op->name, __VA_ARGS__), false)
+#define TG_SHAPE_TEXT(t) (tg_shape_text(&(t)->view).text)
+
+bool tg_check_same_dtype(tg_call *call, const tg_tensor *a, const tg_tensor *b);
+bool tg_check_broadcast(tg_call *call); /* sets the shape to that of all the inputs together */
+
+/* Shape rules for two inputs of one dtype. */
+bool tg_check_elementwise(tg_call *call);
+bool tg_check_alike(tg_call *call);
+
+/* Turns a list of axes into a tg_reduction, and is the shape rule that goes with one. */
+bool tg_parse_reduction(const char *function, tg_tensor *x, tg_dims axes, bool keep_axes, tg_reduction *reduction);
+bool tg_check_reduction(tg_call *call);
+
+/* ---- Recorded ops that are not public ---- */
+
+/* A new handle on x, with a node of its own. */
+tg_tensor *tg_alias(tg_tensor *x);
+
+/* x in f32 if it is f16 or bf16, and otherwise x itself. */
+tg_tensor *tg_widen(tg_tensor *x);
+
+/* The opposite of broadcasting. Returns x itself if it has that shape. */
+tg_tensor *tg_sum_to(tg_tensor *x, const tg_dims *shape);
+
+/* A reduction's result, with the reduced axes of `shape` back in place at length 1. */
+tg_tensor *tg_restore_axes(tg_tensor *reduced, tg_dims shape, unsigned axes);
+
+#endif
