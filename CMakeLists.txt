@@ -30,6 +30,7 @@ tapegrad_objects(tapegrad_core ${sources})
 target_compile_definitions(tapegrad_core PRIVATE TG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tapegrad_core PRIVATE ${dependencies})
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/ascend)
 
 foreach(library tapegrad_shared tapegrad_static)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME tapegrad)

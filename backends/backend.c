@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const tg_backend *const backends[] = {&tg_cpu_backend};
+static const tg_backend *const backends[] = {&tg_cpu_backend, &tg_ascend_backend};
 
 struct tg_scratch {
     struct tg_scratch *next;

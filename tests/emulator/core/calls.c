@@ -1,0 +1,57 @@
+/* What every call goes through: the lock, the count, failures on request, and error messages. */
+#include "emulator.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+emu_control emulator = {.devices = 2, .capacity = (size_t)4 << 30, .fail_code = ACL_ERROR_INTERNAL_ERROR};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local const char *current_function;
+static _Thread_local char message[256];
+static _Thread_local bool unread;
+
+int emu_enter(const char *function) {
+    pthread_mutex_lock(&lock);
+    current_function = function;
+    if (emulator.on_call) emulator.on_call(function);
+    bool named = emulator.fail_name && strcmp(emulator.fail_name, function) == 0;
+    return ++emulator.calls == emulator.fail_at || named ? emu_refuse(emulator.fail_code, "failed on request") : 0;
+}
+
+void emu_leave(const int *unused) {
+    (void)unused;
+    pthread_mutex_unlock(&lock);
+}
+
+static void set_message(const char *format, va_list arguments) {
+    size_t length = (size_t)snprintf(message, sizeof message, "[emulator] %s: ", current_function);
+    vsnprintf(message + length, sizeof message - length, format, arguments);
+    unread = true;
+}
+
+int emu_refuse(int code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+int emu_breach(int code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "%s\n", message);
+    emulator.breaches++;
+    return code;
+}
+
+const char *emu_take_message(void) {
+    const char *taken = unread ? message : NULL;
+    unread = false;
+    return taken;
+}

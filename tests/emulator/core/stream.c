@@ -1,0 +1,101 @@
+/* Streams. Work runs only when a program waits for it, so a missing wait always shows. */
+#include "emulator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OPERANDS = EMU_MOST_INPUTS + EMU_MOST_OUTPUTS + 1 };
+
+_Thread_local aclrtContext emu_current_context;
+
+int emu_find_context(emu_context **context) {
+    const emu_object *object = emu_find(EMU_CONTEXT, emu_current_context);
+    *context = object ? object->contents : NULL;
+    return object ? 0 : emu_refuse(ACL_ERROR_RT_CONTEXT_NULL, "this thread has no context");
+}
+
+int emu_find_stream(aclrtStream handle, emu_stream **stream) {
+    emu_context *context;
+    int code = emu_find_context(&context);
+    if (code) return code;
+    const emu_object *object = emu_find(EMU_STREAM, handle);
+    *stream = object ? object->contents : &context->default_stream;
+    if (handle && !object) return emu_breach(ACL_ERROR_RT_PARAM_INVALID, "the stream is not alive");
+    if ((*stream)->context == emu_current_context) return 0;
+    return emu_refuse(ACL_ERROR_RT_STREAM_CONTEXT, "the stream is not in the current context");
+}
+
+emu_tensor emu_bytes(const void *address, size_t bytes) {
+    return (emu_tensor){.present = true,
+                        .dtype = ACL_UINT8,
+                        .rank = 1,
+                        .shape = {(int64_t)bytes},
+                        .strides = {1},
+                        .data = (void *)address};
+}
+
+size_t emu_extent(const emu_tensor *t) {
+    int64_t last = t->offset;
+    for (int axis = 0; axis < t->rank; axis++) last += (t->shape[axis] - 1) * t->strides[axis];
+    return t->present && emu_count(t) ? (size_t)(last + 1) * emu_element_size(t->dtype) : 0;
+}
+
+/* Adds `change` to the count of each block that the task uses. False, with nothing changed, if one has gone. */
+static bool hold_blocks(const emu_task *task, int change) {
+    emu_object *blocks[MOST_OPERANDS];
+    int count = 0;
+    for (int i = 0; i <= task->input_count + task->output_count; i++) {
+        int output = i - task->input_count;
+        const emu_tensor *t = output < 0                    ? &task->in[i]
+                              : output < task->output_count ? &task->out[output]
+                                                            : &task->workspace;
+        if (emu_extent(t) == 0) continue;
+        blocks[count] = emu_block_of(t->data, emu_extent(t));
+        if (!blocks[count++]) return false;
+    }
+    while (count > 0) blocks[--count]->queued += change;
+    return true;
+}
+
+int emu_enqueue(aclrtStream handle, emu_task *task) {
+    emu_stream *stream = NULL;
+    int code = task->status ? task->status : emu_find_stream(handle, &stream);
+    if (!code && !hold_blocks(task, 1))
+        code = emu_breach(ACL_ERROR_RT_PARAM_INVALID, "an operand or the workspace is not live device memory");
+    if (code) {
+        free(task);
+        return code;
+    }
+    *(stream->first ? &stream->last->next : &stream->first) = task;
+    stream->last = task;
+    return 0;
+}
+
+bool emu_survives(emu_task *task, bool condition, const char *complaint) {
+    if (!condition && !task->status)
+        task->status = emu_breach(ACL_ERROR_RT_AICORE_EXCEPTION, "%s faulted: %s", task->name, complaint);
+    return condition;
+}
+
+static void run(emu_task *task) {
+    size_t bytes = task->workspace_bytes;
+    if (!task->run || !emu_survives(task, emu_extent(&task->workspace) >= bytes, "the workspace is too small")) return;
+    if (bytes && emu_block_of(task->workspace.data, bytes)->contents)
+        memset(emu_host_address(task->workspace.data), EMU_GARBAGE, bytes);
+    task->run(task);
+    emu_free_buffers();
+}
+
+/* What follows a fault is dropped. */
+int emu_drain(emu_stream *stream) {
+    int code = 0;
+    while (stream->first) {
+        emu_task *task = stream->first;
+        stream->first = task->next;
+        if (!code) run(task);
+        if (!code) code = task->status;
+        hold_blocks(task, -1);
+        free(task);
+    }
+    return code;
+}

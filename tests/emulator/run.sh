@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Runs a command on the Ascend emulator. The build copies this script next to the emulator's libraries.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+usage: ./run emulate [options] COMMAND...
+
+  --layout single|split                 libopapi.so, or libopapi_math.so and libopapi_nn.so (default: single)
+  --asin-grad present|absent|swapped    the custom package that has aclnnAsinGrad (default: present)
+  --fatal                               a leak or a misuse of ACL makes the exit status 70
+END
+}
+
+refuse() {
+    echo "./run emulate: $*" >&2
+    usage >&2
+    exit 2
+}
+
+layout=single
+asin_grad=present
+while [[ ${1:-} == -* ]]; do
+    option=$1
+    shift
+    case $option in
+    --layout=* | --asin-grad=*) set -- "${option%%=*}" "${option#*=}" "$@" ;;
+    --layout)
+        [[ ${1:-} =~ ^(single|split)$ ]] || refuse "--layout takes single or split"
+        layout=$1
+        shift
+        ;;
+    --asin-grad)
+        [[ ${1:-} =~ ^(present|absent|swapped)$ ]] || refuse "--asin-grad takes present, absent or swapped"
+        asin_grad=$1
+        shift
+        ;;
+    --fatal) export TG_EMULATOR_FATAL=1 ;;
+    -h | --help)
+        usage
+        exit 0
+        ;;
+    --) break ;;
+    *) refuse "unknown option '$option'" ;;
+    esac
+done
+(($#)) || refuse "no command"
+
+home=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+export ASCEND_HOME_PATH=$home/$layout
+export ASCEND_OPP_PATH=$home/opp/$asin_grad
+unset ASCEND_CUSTOM_OPP_PATH
+libraries=$ASCEND_HOME_PATH/lib64:$ASCEND_OPP_PATH/vendors/custom_math/op_api/lib
+export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+[[ ${TG_DEVICE:-} == ascend:* ]] || export TG_DEVICE=ascend
+exec "$@"
