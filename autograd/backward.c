@@ -142,6 +142,8 @@ static void finish(const pass *p, tg_node *node) {
     if (p->ctx->recording && sum->requires_grad) set_pending(node, in_dtype(sum, node->dtype));
     else if (sum->view.dtype != node->dtype || !is_ours_alone(sum))
         set_pending(node, tg_clone(sum, p->function, node->dtype));
+    if (!p->ctx->error)
+        tg_notify(TG_GRADIENT, &(tg_call){.ctx = p->ctx, .node = node, .function = p->function}, &node->pending);
 }
 
 /* Returns the wanted nodes that were reached, each with its gradient pending. */

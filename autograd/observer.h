@@ -10,7 +10,8 @@ typedef enum {
     TG_AFTER_OP,    /* the result, or NULL */
     TG_BEFORE_RULE, /* dy */
     TG_AFTER_RULE,  /* a gradient or NULL for each input */
-    TG_NEW_PASS     /* the output; the call has only its context and its function */
+    TG_NEW_PASS,    /* the output; the call has only its context and its function */
+    TG_GRADIENT     /* the whole gradient of a leaf or an input; the call has that node too */
 } tg_event;
 
 typedef struct tg_observer {

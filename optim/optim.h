@@ -15,7 +15,7 @@ typedef struct {
     tg_tensor *moments[TG_MAX_MOMENTS]; /* SGD: velocity. AdamW: mean, and mean square */
     tg_tensor *master;                  /* an f16 or bf16 parameter in f32 */
     uint64_t version;                   /* of the parameter, when it was last the rounded master */
-    const tg_tensor *gradient;          /* during a step: in the training dtype, or NULL */
+    tg_tensor *gradient;                /* during a step: in the training dtype, or NULL */
 } tg_state;
 
 struct tg_optim {

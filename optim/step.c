@@ -1,5 +1,6 @@
 /* An optimizer's step: first all that can fail, for every parameter, and only then the writes.
  * The formulas stand with the kernels' arguments, in backends/kernels.h. */
+#include "autograd/observer.h"
 #include "optim/optim.h"
 #include "tapegrad/ops.h"
 
@@ -107,12 +108,22 @@ static void update(const tg_optim *optim, tg_state *state, tg_tensor *param, tg_
     state->steps++;
 }
 
+/* To the profile, an update is an op with no result. */
+static void observed_update(const tg_optim *optim, tg_state *state, tg_tensor *param, tg_adamw_step *adamw) {
+    static const tg_op op = {.name = step_name};
+    tg_tensor *operands[] = {param, state->gradient, state->moments[0], state->moments[1]}, *result = NULL;
+    tg_call call = {.ctx = param->ctx, .op = &op, .count = 4, .in = operands};
+    tg_notify(TG_BEFORE_OP, &call, NULL);
+    update(optim, state, param, adamw);
+    tg_notify(TG_AFTER_OP, &call, &result);
+}
+
 static void update_all(const tg_optim *optim, tg_dtype dtype) {
     tg_adamw_step adamw = {0};
     for (size_t i = 0; i < optim->states.count && !optim->params->ctx->error; i++) {
         tg_state *state = &tg_states(optim)[i];
         if (state->gradient && state->gradient->view.dtype == dtype)
-            update(optim, state, tg_entries(optim->params)[i].tensor, &adamw);
+            observed_update(optim, state, tg_entries(optim->params)[i].tensor, &adamw);
     }
 }
 

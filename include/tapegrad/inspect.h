@@ -26,7 +26,7 @@ tg_status tg_set_trace(tg_context *ctx, FILE *out_or_null);
 tg_status tg_set_check_numerics(tg_context *ctx, bool on);
 
 /** Starts a new profile, or stops collecting. `TG_PROFILE=file` profiles the whole run, and `tg_close`
- * then prints the table on stderr and writes the Chrome trace to the file. */
+ * then prints the table on stderr and writes the Chrome trace to the file. `TG_PROFILE=1` gives the table alone. */
 tg_status tg_set_profile(tg_context *ctx, bool on);
 
 /** Prints the profile as a table: time, calls and bytes for each op. */

@@ -1,0 +1,29 @@
+/* Applies a schema to a sheet: the one that it was learnt from, or a new one. */
+#ifndef CLASSIFY_ENCODER_H
+#define CLASSIFY_ENCODER_H
+
+#include "classify/schema.h"
+
+/* Each array has an entry for each of the schema's columns. */
+typedef struct {
+    const schema *layout;
+    const sheet *data;
+    int64_t *sources;                  /* the column's position in the sheet, or -1 */
+    int64_t **codes;                   /* for a text column, each row's category, or -1 */
+    int64_t missing, unknown, extreme; /* counts of the cells that needed a stand-in */
+    uint64_t digest;                   /* of every input so far */
+} encoder;
+
+/* Matches columns by name where both sides have names, and otherwise by position. The label may be absent. */
+encoder new_encoder(const schema *layout, const sheet *data);
+
+/* The inputs of these rows, as (rows, width) on the device. */
+tg_tensor *encode_rows(encoder *e, row_list rows, tg_context *device, tg_dtype dtype);
+
+/* Says on stderr how many cells needed a stand-in, and what it was. */
+void report_stand_ins(const encoder *e);
+
+/* Stirs a number into a digest, by which a checkpoint knows its data. */
+uint64_t stir(uint64_t digest, uint64_t number);
+
+#endif

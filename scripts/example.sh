@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# ./run example NAME [options]
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+list() {
+    cat <<'END'
+usage: ./run example NAME [options]
+
+  spiral     a whole training program in one page, which needs no data
+  classify   a SwiGLU classifier, on Fashion-MNIST or on your own CSV or .npy files
+  conv       a convolutional network on Fashion-MNIST
+  moe        a mixture of experts on Fashion-MNIST
+  lm         a byte-level transformer on any text file
+  pendulum   a physical model, fitted through second derivatives
+  gradcheck  checks a network's gradients, and finds a wrong rule
+
+All but spiral take --help.
+END
+}
+
+name=${1:---help}
+shift || true
+case $name in
+-h | --help)
+    list
+    exit 0
+    ;;
+classify | conv | moe) data_package=dataset-fashion-mnist ;;
+lm) data_package=fortunes ;;
+spiral | pendulum | gradcheck) data_package= ;;
+*)
+    echo "./run: unknown example '$name'" >&2
+    list >&2
+    exit 2
+    ;;
+esac
+
+# These runs do not read the default data.
+for argument in "$@"; do
+    case ${argument%%=*} in
+    --data | --load | --help | -h) data_package= ;;
+    esac
+done
+[[ -z $data_package ]] || need "$data_package"
+
+build release "example_$name"
+exec "$root/build/release/examples/$name" "$@"
