@@ -4,8 +4,8 @@ add_library(test_support STATIC support/main.c support/support.c)
 tapegrad_settings(test_support)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC tapegrad::static PkgConfig::CHECK)
-# Check's own macros use an extension.
-target_compile_options(test_support PUBLIC $<$<C_COMPILER_ID:Clang>:-Wno-gnu-zero-variadic-macro-arguments>)
+# Check's own macros use an extension, and the tests' global `ctx` has the name of the library's parameters.
+target_compile_options(test_support PUBLIC -Wno-shadow $<$<C_COMPILER_ID:Clang>:-Wno-gnu-zero-variadic-macro-arguments>)
 
 # A Check program, build/<preset>/tests/test_<name>. It links statically, so it can reach private functions.
 function(tapegrad_test name)
