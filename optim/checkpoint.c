@@ -1,5 +1,5 @@
 /* Checkpoints: a file of weights, with the optimizer and the random state under reserved names.
- * docs/training.md gives the layout. Files are kept for ever, so any change to it needs a new version. */
+ * docs/files.md gives the layout. Files are kept for ever, so any change to it needs a new version. */
 #include "optim/optim.h"
 #include "optim/weights.h"
 

@@ -4,6 +4,8 @@
 
 #include "tensor/io/text.h"
 
+enum { TG_CSV_MOST_COLUMNS = 1 << 20 };
+
 /* ---- csv_cell.c: what one cell holds ---- */
 
 typedef enum {
@@ -22,8 +24,11 @@ tg_cell_kind tg_cell_classify(const char *text, size_t length);
 /* Rounded correctly. NaN unless the cell is a number with this decimal mark. */
 double tg_cell_value(const char *text, size_t length, char decimal_mark);
 
-/* Whether a word is a number with more to it: "$5", "12 kg", "7%", "1.5 2.5". */
+/* Whether a word is a number with more to it: "$5", "12 kg", "7%", "3.5-", "1.5 2.5". */
 bool tg_cell_is_measure(const char *text);
+
+/* Whether two words differ only in the case of A to Z, a last full stop, or the way that Unicode writes them. */
+bool tg_cell_is_same_word(const char *a, const char *b);
 
 /* `lower` is in lower case, and the text in any. */
 bool tg_cell_spells(const char *text, size_t length, const char *lower);

@@ -169,11 +169,35 @@ static bool is_measure(const char *text, char decimal_mark) {
     take(&s, " ");
     if (!take_number(&s, decimal_mark, &number)) return false;
     bool spaced = take(&s, " ") || take(&s, "\u00A0") || take(&s, "\u202F");
-    marked |= take_currency(&s) || take(&s, "%") || take(&s, ")");
+    marked |= take_currency(&s) || take(&s, "%") || take(&s, ")") || take(&s, "-");
     if (s.at == s.end) return marked;
     return spaced && (!strchr(s.at, ' ') || at_digit(&s) || strchr(" -", *s.at)); /* one word, or more numbers */
 }
 
 bool tg_cell_is_measure(const char *text) {
     return is_measure(text, '.') || is_measure(text, ',');
+}
+
+enum { FULL_WIDTH = 0xFEE0, FIRST_ACCENTED = 0xC0, MARK_SHIFT = 21 };
+
+/* The next letter, small and of ordinary width. An accent that follows as a character of its own lies above it. */
+static uint32_t take_letter(const char **text) {
+    uint32_t code = tg_take_character(text);
+    if (code > FULL_WIDTH + ' ' && code <= FULL_WIDTH + '~') code -= FULL_WIDTH;
+    if (code >= 'A' && code <= 'Z') code += 'a' - 'A';
+    const char *ahead = *text;
+    uint32_t mark = tg_take_character(&ahead);
+    if (mark < 0x300 || mark > 0x36F) return code == '.' && !mark ? 0 : code;
+    *text = ahead;
+    return mark << MARK_SHIFT | code;
+}
+
+/* Without Unicode's tables, any accented letter has to pass for any letter with a separate accent. */
+bool tg_cell_is_same_word(const char *a, const char *b) {
+    while (*a || *b) {
+        uint32_t x = take_letter(&a), y = take_letter(&b);
+        bool one_has_mark = !(x >> MARK_SHIFT) != !(y >> MARK_SHIFT);
+        if (x != y && !(one_has_mark && x >= FIRST_ACCENTED && y >= FIRST_ACCENTED)) return false;
+    }
+    return true;
 }

@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MANY = 10 }; /* different values: too many for slips of the pen, or for grades such as 1, 2, 3 and "more" */
+enum {
+    MANY = 10, /* different values: too many for slips of the pen, or for grades such as 1, 2, 3 and "more" */
+    MOST_CATEGORIES = 64
+};
 
 typedef struct {
     uint32_t count[TG_CELL_KINDS], first_row[TG_CELL_KINDS];
@@ -54,7 +57,9 @@ static bool keep_string(const tg_csv *csv, tg_csv_names *names, const char *text
 /* ---- Text ---- */
 
 static int compare_texts(const void *a, const void *b) {
-    return strcmp(((const placed *)a)->text, ((const placed *)b)->text);
+    const placed *first = a, *second = b;
+    int order = strcmp(first->text, second->text);
+    return order ? order : (first->row > second->row) - (first->row < second->row);
 }
 
 /* A column's cells but for the missing ones, in the order of their bytes. Returns how many there are. */
@@ -91,6 +96,30 @@ static bool check_is_text(const tg_csv *csv, size_t column, const census *c, con
     return true;
 }
 
+/* "Male" beside "male" and "male" is a slip. Short codes such as "Aa" and "aa", and free text, are left alone. */
+static bool check_spellings(const tg_csv *csv, size_t column, const placed *cells, size_t count) {
+    size_t starts[MOST_CATEGORIES + 1], classes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!starts_class(cells, i)) continue;
+        if (classes == MOST_CATEGORIES) return true;
+        starts[classes++] = i;
+    }
+    starts[classes] = count;
+
+    for (size_t rare = 0; rare < classes; rare++) {
+        for (size_t usual = 0; usual < classes; usual++) {
+            const placed *slip = &cells[starts[rare]], *right = &cells[starts[usual]];
+            bool rarer = starts[rare + 1] - starts[rare] < starts[usual + 1] - starts[usual];
+            if (!rarer || strnlen(right->text, 3) < 3 || !tg_cell_is_same_word(slip->text, right->text)) continue;
+            char cause[256];
+            snprintf(cause, sizeof cause, "is written differently from %s on line %zu: write both alike",
+                     tg_quote(right->text).text, tg_csv_line(csv, right->row));
+            return refuse_cell(csv, slip->row, column, cause);
+        }
+    }
+    return true;
+}
+
 static bool assign_codes(const tg_csv *csv, size_t column, const placed *cells, size_t count, double *values,
                          tg_csv_names *names) {
     tg_csv_column *named = (tg_csv_column *)names->columns.items + column;
@@ -113,8 +142,8 @@ static bool convert_text(const tg_csv *csv, size_t column, const census *c, doub
     placed *cells = tg_alloc(csv->file->ctx, csv->file->blame, bytes);
     if (!cells) return false;
     size_t count = sort_cells(csv, column, cells);
-    bool converted =
-        check_is_text(csv, column, c, cells, count) && assign_codes(csv, column, cells, count, values, names);
+    bool converted = check_is_text(csv, column, c, cells, count) && check_spellings(csv, column, cells, count) &&
+                     assign_codes(csv, column, cells, count, values, names);
     tg_free(csv->file->ctx, cells, bytes);
     return converted;
 }

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { MOST_COLUMNS = 1 << 20 };
-
 static bool is_space(char c, char separator) {
     return c == ' ' || (c == '\t' && separator != '\t');
 }
@@ -79,16 +77,17 @@ static bool push(const tg_csv *csv, tg_array *array, size_t value) {
 /* The first row sets the width. A later one may have more fields, if those are empty. */
 static bool split_row(tg_csv *csv, tg_csv_cursor *cursor) {
     size_t line = cursor->line, kept = csv->cells.count, count = 0, used = 0;
-    size_t room = csv->rows ? csv->columns : MOST_COLUMNS;
     tg_csv_field field;
     do {
         size_t field_line = cursor->line;
         field = tg_csv_next_field(cursor);
-        count++;
+        if (++count > TG_CSV_MOST_COLUMNS)
+            return TG_REFUSE(csv->file, "line %zu has more fields than the limit of %d", line, TG_CSV_MOST_COLUMNS);
         if (field.fault) return TG_REFUSE(csv->file, "line %zu: field %zu %s", field_line, count, field.fault);
         if (field.length) used = count;
         make_string(&field);
-        if (count <= room && !push(csv, &csv->cells, (size_t)(field.text - csv->text))) return false;
+        if ((!csv->rows || count <= csv->columns) && !push(csv, &csv->cells, (size_t)(field.text - csv->text)))
+            return false;
     } while (!field.ends_row);
 
     /* A table of one column has no other way to write an empty cell than "". */
@@ -96,8 +95,6 @@ static bool split_row(tg_csv *csv, tg_csv_cursor *cursor) {
         csv->cells.count = kept;
         return true;
     }
-    if (!csv->rows && count > room)
-        return TG_REFUSE(csv->file, "line %zu has %zu fields, past the limit of %d", line, count, MOST_COLUMNS);
     if (!csv->rows) csv->columns = count;
     else if (used > csv->columns || count < csv->columns)
         return TG_REFUSE(csv->file, "line %zu has %zu field%s, but line %zu has %zu, separated by %s", line, count,

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MOST_PATH_SHOWN = 384 };
+enum { MOST_PATH_SHOWN = 160 };
 
 bool tg_file_init(tg_file *file, tg_context *ctx, const char *function, const char *path) {
     file->ctx = ctx;

@@ -8,7 +8,7 @@
 
 typedef struct {
     tg_context *ctx;
-    char blame[448]; /* "function: path". Passed on as the function to blame, it makes every error name the file */
+    char blame[200]; /* "function: path". Passed on as the function to blame, it makes every error name the file */
     int descriptor;  /* or -1 */
 } tg_file;
 

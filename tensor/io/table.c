@@ -73,15 +73,11 @@ static tg_table *read_table(tg_source *source) {
     return NULL;
 }
 
-static tg_table *load(tg_context *ctx, const char *function, const char *path) {
+tg_table *tg_table_load(tg_context *ctx, const char *path) {
     tg_source source;
-    tg_table *table = tg_source_open(&source, ctx, function, path) ? read_table(&source) : NULL;
+    tg_table *table = tg_source_open(&source, ctx, __func__, path) ? read_table(&source) : NULL;
     tg_source_close(&source);
     return table;
-}
-
-tg_table *tg_table_load(tg_context *ctx, const char *path) {
-    return load(ctx, __func__, path);
 }
 
 void tg_table_free(tg_table *table) {
@@ -89,9 +85,11 @@ void tg_table_free(tg_table *table) {
 }
 
 tg_tensor *tg_load_csv(tg_context *ctx, const char *path) {
-    tg_table *table = load(ctx, __func__, path);
-    tg_tensor *values = table ? tg_share(table->values, __func__, &table->values->view) : NULL;
+    tg_source source;
+    tg_table *table = tg_source_open(&source, ctx, __func__, path) ? read_table(&source) : NULL;
+    tg_tensor *values = table ? tg_share(table->values, source.file.blame, &table->values->view) : NULL;
     tg_table_free(table);
+    tg_source_close(&source);
     return values;
 }
 

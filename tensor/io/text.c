@@ -3,19 +3,31 @@
 #include <string.h>
 
 /* The length of the UTF-8 character at the start of `text`, or 0 if there is none. */
-static size_t character_bytes(const char *text, size_t left) {
+static size_t decode_character(const char *text, size_t left, uint32_t *code) {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     unsigned char first = (unsigned char)*text;
+    *code = first;
     if (first < 0x80) return 1;
     size_t bytes = first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : 2;
     if (first < 0xC0 || first >= 0xF8 || bytes > left) return 0;
 
-    uint32_t code = first & 0x7FU >> bytes;
+    *code = first & 0x7FU >> bytes;
     for (size_t i = 1; i < bytes; i++) {
         if ((text[i] & 0xC0) != 0x80) return 0;
-        code = code << 6 | (text[i] & 0x3F);
+        *code = *code << 6 | (text[i] & 0x3F);
     }
-    return code >= smallest[bytes] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? bytes : 0;
+    return *code >= smallest[bytes] && *code <= 0x10FFFF && (*code < 0xD800 || *code > 0xDFFF) ? bytes : 0;
+}
+
+static size_t character_bytes(const char *text, size_t left) {
+    uint32_t code;
+    return decode_character(text, left, &code);
+}
+
+uint32_t tg_take_character(const char **text) {
+    uint32_t code = 0;
+    if (**text) *text += decode_character(*text, 4, &code);
+    return code;
 }
 
 /* How many bytes at the start are UTF-8. */

@@ -11,6 +11,9 @@ static inline bool tg_is_digit(char c) {
 /* Strict: no overlong form, no surrogate, nothing past U+10FFFF. */
 bool tg_is_utf8(const char *text, size_t bytes);
 
+/* The next character of a string that is known to be UTF-8. At the end it gives 0, and stays there. */
+uint32_t tg_take_character(const char **text);
+
 /* A file's own text, made fit for a message: in quotes, short, and valid UTF-8 without control characters.
  * tg_quote(name).text lasts until the end of the statement. */
 typedef struct {

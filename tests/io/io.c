@@ -1,0 +1,12 @@
+#include "tests/io/files.h"
+
+void add_tests(TCase *tests) {
+    add_npy_tests(tests);
+    add_idx_tests(tests);
+    add_safetensors_tests(tests);
+    add_csv_tests(tests);
+    add_csv_cell_tests(tests);
+    add_damage_tests(tests);
+    add_limit_tests(tests);
+    add_saving_tests(tests);
+}
