@@ -1,0 +1,227 @@
+/* The generic checks, each of which runs on every row of samples.inc. */
+#include "tests/ops/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *read_source(const char *path) {
+    enum { MOST_BYTES = 1 << 16 };
+    char *text = tg_temporary(ctx, "read_source", MOST_BYTES);
+    FILE *file = fopen(path, "r");
+    ck_assert_msg(file, "cannot open %s", path);
+    size_t length = fread(text, 1, MOST_BYTES - 1, file);
+    ck_assert(feof(file));
+    fclose(file);
+    text[length] = '\0';
+    return text;
+}
+
+START_TEST(every_op_has_a_row_here_and_in_the_manual) {
+    const char *header = read_source(SOURCE_DIR "/include/tapegrad/ops.h");
+    const char *manual = read_source(SOURCE_DIR "/docs/ops.md");
+    int rows = 0;
+    for (const char *line = strstr(header, "\ntg_"); line; line = strstr(line + 1, "\ntg_")) {
+        char name[64], quoted[68];
+        ck_assert_int_eq(sscanf(line, "%*s%*[ *]%63[a-z0-9_]", name), 1);
+        int before = rows;
+        for (int i = 0; i < sample_count; i++) rows += strcmp(samples[i].op, name) == 0;
+        ck_assert_msg(rows > before, "%s has no row in samples.inc", name);
+        snprintf(quoted, sizeof quoted, "`%s`", name);
+        ck_assert_msg(strstr(manual, quoted), "%s is missing from docs/ops.md", name);
+    }
+    ck_assert_int_eq(rows, sample_count);
+}
+END_TEST
+
+/* ---- Against finite differences and the adjoint ---- */
+
+typedef struct {
+    const sample *sample;
+    operands in;
+} closure;
+
+static tg_tensor *call_closure(tg_tensor *const *leaves, void *user) {
+    (void)leaves;
+    const closure *c = user;
+    return c->sample->call(c->in.at);
+}
+
+/* The float inputs, each once, now needing gradients. */
+static int leaves_of(const operands *in, tg_tensor **leaves) {
+    int count = 0;
+    for (int i = 0; i < in->count; i++)
+        if ((in->data & ~in->repeated) >> i & 1) leaves[count++] = tg_set_requires_grad(in->at[i], true);
+    return count;
+}
+
+static void complain_of_error(const trial *t) {
+    if (tg_error(ctx) && !skipped(ctx)) complain(t, "%s", tg_error_message(ctx));
+    tg_clear_error(ctx);
+}
+
+static void gradcheck(trial t, int order) {
+    closure c = {t.sample, make_operands(ctx, &t)};
+    tg_tensor *leaves[MOST_INPUTS];
+    int count = leaves_of(&c.in, leaves);
+    if (t.twice && !c.in.repeated) return;
+    if (tg_dtype_of(call_closure(leaves, &c)) == TG_F64) tg_gradcheck(call_closure, leaves, count, order, &c);
+    complain_of_error(&t);
+}
+
+static void check_derivatives(trial t) {
+    t.dtype = TG_F64;
+    gradcheck(t, 1);
+    gradcheck(t, 2);
+    t.twice = true;
+    gradcheck(t, 2);
+}
+
+START_TEST(derivatives_match_finite_differences) {
+    if (_i) decomposed(ctx);
+    for_each_trial(LARGE, check_derivatives);
+}
+END_TEST
+
+/* Adds the products into `sum`, and their magnitudes into `scale`. */
+static void add_products(const tg_tensor *a, const tg_tensor *b, double factor, double *sum, double *scale) {
+    const double *first = values_of(a), *second = values_of(b);
+    for (int64_t i = 0; i < tg_numel(a); i++) {
+        *sum += factor * first[i] * second[i];
+        *scale += fabs(first[i] * second[i]);
+    }
+}
+
+/* ⟨Ax, g⟩ = ⟨x, Aᵀg⟩. For a bilinear op that holds for each of the two inputs. */
+static void check_adjoint(trial t) {
+    if (!(t.sample->traits & (LINEAR | BILINEAR))) return;
+    operands in = make_operands(ctx, &t);
+    tg_tensor *leaves[MOST_INPUTS], *gradients[MOST_INPUTS];
+    int count = leaves_of(&in, leaves);
+    tg_tensor *y = t.sample->call(in.at), *seed = y ? make_weights(&t, y, 0) : NULL;
+    if (tg_gradients(y, seed, leaves, count, 0, gradients)) {
+        complain_of_error(&t);
+        return;
+    }
+    int together = t.sample->traits & LINEAR ? count : 1;
+    for (int first = 0; first < count; first += together) {
+        double difference = 0, scale = 0;
+        add_products(y, seed, 1, &difference, &scale);
+        for (int i = first; i < first + together; i++) add_products(leaves[i], gradients[i], -1, &difference, &scale);
+        if (!(fabs(difference) <= 8 * roundoff(TG_F32) * scale)) complain(&t, "the sides differ by %g", difference);
+    }
+}
+
+START_TEST(backward_is_the_transpose_of_a_linear_op) {
+    poisoned(ctx);
+    for_each_trial(SIZE_COUNT, check_adjoint);
+}
+END_TEST
+
+/* ---- Against the oracle ---- */
+
+static void check_floats(trial t) {
+    for (t.dtype = TG_F32; t.dtype <= TG_BF16; t.dtype++)
+        if (t.dtype != TG_F64 || on_cpu(ctx)) compare_with_oracle(ctx, &t);
+}
+
+START_TEST(every_float_dtype_and_size_matches_f64) {
+    size_t in_use = tg_memory_in_use(ctx);
+    count_kernels(poisoned(ctx));
+    for_each_trial(SIZE_COUNT, check_floats);
+    if (on_cpu(ctx)) ck_assert_uint_eq(tg_memory_in_use(ctx), in_use);
+
+    for (tg_kernel kernel = TG_KERNEL_FILL; kernel < TG_KERNEL_COUNT; kernel++) {
+        if (!ctx->device.kernels[kernel] || kernel == TG_KERNEL_SGD || kernel == TG_KERNEL_ADAMW) continue;
+        ck_assert_msg(kernel_runs[kernel], "no sample reaches the kernel %s", tg_kernel_name(kernel));
+    }
+}
+END_TEST
+
+START_TEST(decompositions_match) {
+    decomposed(poisoned(ctx));
+    for_each_trial(SIZE_COUNT, check_floats);
+}
+END_TEST
+
+static void check_layouts(trial t) {
+    if (t.size != SMALL && t.size != BROADCAST && t.size != LARGE) return;
+    for (t.layout = TRANSPOSED; t.layout < LAYOUT_COUNT; t.layout++) compare_with_oracle(ctx, &t);
+    t.mixed = true;
+    for (t.layout = DENSE; t.layout < LAYOUT_COUNT && t.size != LARGE; t.layout++) {
+        t.dtype = (tg_dtype[]){TG_F32, TG_F16, TG_BF16}[t.layout % 3];
+        compare_with_oracle(ctx, &t);
+    }
+}
+
+START_TEST(strided_inputs_match) {
+    poisoned(ctx);
+    for_each_trial(SIZE_COUNT, check_layouts);
+}
+END_TEST
+
+static void check_kernels(trial t) {
+    check_floats(t);
+    t.mixed = true;
+    compare_with_oracle(ctx, &t);
+}
+
+START_TEST(every_instruction_set_matches) {
+    take_path(_i);
+    for_each_trial(SIZE_COUNT, check_kernels);
+}
+END_TEST
+
+static void check_subsets(trial t) {
+    unsigned data = make_operands(ctx, &t).data;
+    for (t.frozen = 1; t.frozen < data; t.frozen++)
+        if (!(t.frozen & ~data)) compare_with_oracle(ctx, &t);
+}
+
+START_TEST(each_subset_of_inputs_may_need_gradients) {
+    poisoned(ctx);
+    for_each_trial(LARGE, check_subsets);
+}
+END_TEST
+
+static void check_twice(trial t) {
+    t.twice = true;
+    if (make_operands(ctx, &t).repeated) compare_with_oracle(ctx, &t);
+}
+
+START_TEST(one_tensor_may_be_passed_twice) {
+    poisoned(ctx);
+    for_each_trial(SIZE_COUNT, check_twice);
+}
+END_TEST
+
+static void check_integers(trial t) {
+    for (t.dtype = TG_I32; t.dtype <= TG_BOOL; t.dtype++) {
+        if (!tg_dtype_in(t.dtype, t.sample->dtypes)) continue;
+        t.layout = t.size == SMALL ? STEPPED : DENSE;
+        compare_with_oracle(ctx, &t);
+    }
+}
+
+START_TEST(integers_and_bools_match_f64) {
+    poisoned(ctx);
+    for_each_trial(SIZE_COUNT, check_integers);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, every_op_has_a_row_here_and_in_the_manual);
+    tcase_add_test(tests, backward_is_the_transpose_of_a_linear_op);
+    tcase_add_test(tests, every_float_dtype_and_size_matches_f64);
+    tcase_add_test(tests, decompositions_match);
+    tcase_add_test(tests, strided_inputs_match);
+    tcase_add_test(tests, each_subset_of_inputs_may_need_gradients);
+    tcase_add_test(tests, one_tensor_may_be_passed_twice);
+    tcase_add_test(tests, integers_and_bools_match_f64);
+    add_refusal_tests(tests);
+    if (!testing_cpu()) {
+        fprintf(stderr, "skipped: f64, finite differences and instruction sets, which are for the CPU\n");
+        return;
+    }
+    tcase_add_loop_test(tests, derivatives_match_finite_differences, 0, 2);
+    add_on_every_path(tests, every_instruction_set_matches);
+}

@@ -1,0 +1,159 @@
+/* Turns the rows of samples.inc into functions, and their descriptions into tensors. */
+#include "tests/ops/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define JOIN(a, b) a##b
+#define CALL_AT(line) JOIN(call_, line)
+
+#define OP(function, arguments, inputs, dtypes, traits)           \
+    static tg_tensor *CALL_AT(__LINE__)(tg_tensor *const *in) {   \
+        tg_tensor *a = in[0], *b = in[1], *c = in[2], *d = in[3]; \
+        (void)b, (void)c, (void)d;                                \
+        return function arguments;                                \
+    }
+#include "tests/ops/samples.inc"
+#undef OP
+
+const sample samples[] = {
+#define OP(function, arguments, inputs, dtypes, traits) \
+    {#function, #arguments, inputs, CALL_AT(__LINE__), dtypes, traits, __LINE__},
+#include "tests/ops/samples.inc" // NOLINT(readability-duplicate-include)
+};
+const int sample_count = COUNT(samples);
+
+static const struct {
+    int64_t n, m, k;
+    const char *stars[3];
+} sizes[SIZE_COUNT] = {
+    [SMALL] = {2, 3, 4, {"(2,3)", "(2,3)", "(2,3)"}},
+    [SINGLE] = {1, 1, 1, {"()", "()", "()"}},
+    [NO_ROWS] = {0, 3, 4, {"(0,3)", "(3)", "(1,1)"}},
+    [NO_COLUMNS] = {2, 3, 0, {"(2,0)", "(2,1)", "()"}},
+    [BROADCAST] = {.stars = {"(2,1,3)", "(4,1)", "(3)"}},
+    [RANK_8] = {.stars = {"(2,1,2,1,1,2,1,3)", "()", "(2,1,2,1,1,2,1)"}},
+    [LARGE] = {3, 17, 35, {"(3,67)", "(3,67)", "(3,67)"}},
+    [LARGE_BROADCAST] = {.stars = {"(5,35)", "(35)", "(5,1)"}},
+};
+
+bool has_size(const sample *s, size which) {
+    if (which == SMALL || strchr(s->inputs, '*')) return true;
+    for (const char *at = s->inputs; sizes[which].m && *at; at++) {
+        bool varies = (*at == 'n' && which != NO_COLUMNS) || (*at == 'k' && which != NO_ROWS) ||
+                      (*at == 'm' && which != NO_ROWS && which != NO_COLUMNS);
+        if (varies && (at[1] == ',' || at[1] == ')')) return true;
+    }
+    return false;
+}
+
+/* Reads "(2,n)" or "{2,0}". */
+static tg_dims read_list(const char *text, size which) {
+    tg_dims list = TG_SCALAR;
+    while (*text != ')' && *text != '}' && text[1] != ')') {
+        text++;
+        if (*text == 'n') list.at[list.count++] = sizes[which].n;
+        else if (*text == 'm') list.at[list.count++] = sizes[which].m;
+        else if (*text == 'k') list.at[list.count++] = sizes[which].k;
+        else list.at[list.count++] = strtol(text, NULL, 10);
+        text += strcspn(text, ",)}");
+    }
+    return list;
+}
+
+/* The multiples of 1/128 between -2 and 2, without 0, dealt like cards: a small sample has no ties. */
+typedef struct {
+    uint64_t state;
+    int left;
+    int cards[510];
+} deck;
+
+static int deal(deck *d) {
+    if (!d->left)
+        for (int card = -255; card <= 255; card++)
+            if (card) d->cards[d->left++] = card;
+    int place = draw(&d->state, d->left), card = d->cards[place];
+    d->cards[place] = d->cards[--d->left];
+    return card;
+}
+
+static bool is(const char *text, const char *word) {
+    return strncmp(text, word, strlen(word)) == 0;
+}
+
+static double value_for(const char *kind, const trial *t, int card) {
+    if (is(kind, "index")) return (double)(abs(card) % sizes[t->size].m);
+    if (is(kind, "mask") || t->dtype == TG_BOOL) return card % 3 != 0;
+    if (tg_dtype_in(t->dtype, TG_INTEGERS)) return t->dtype == TG_U8 ? abs(card) % 6 : card % 6;
+    if (is(kind, "positive")) return round(144 + card * 0.43) / 128;
+    if (is(kind, "unit")) return round(card * 0.45) / 128;
+    if (is(kind, "share")) return round(64 + card * 0.25) / 128;
+    return card / 128.0;
+}
+
+static layout layout_for(const trial *t, int operand) {
+    return (layout)(((int)t->layout + (t->mixed ? operand : 0)) % LAYOUT_COUNT);
+}
+
+static tg_tensor *deal_tensor(tg_context *context, const trial *t, deck *d, const char *kind, tg_dtype dtype,
+                              tg_dims shape, layout how) {
+    int64_t count = count_of(shape);
+    int64_t distinct = how == EXPANDED && count && shape.count ? count / shape.at[0] : count;
+    double *values = calloc((size_t)count + 1, sizeof *values);
+    for (int64_t i = 0; i < count; i++) values[i] = i < distinct ? value_for(kind, t, deal(d)) : values[i - distinct];
+    tg_tensor *result = lay_out(context, dtype, shape, values, t->oracle ? DENSE : how);
+    free(values);
+    return result;
+}
+
+tg_tensor *make_weights(const trial *t, const tg_tensor *like, int stream) {
+    deck d = {.state = 1000 + (uint64_t)stream};
+    return deal_tensor(tg_context_of(like), t, &d, "", tg_dtype_of(like), tg_shape(like), layout_for(t, stream));
+}
+
+static tg_tensor *make_list(tg_context *context, const trial *t, tg_dims list, layout how) {
+    double values[TG_MAX_RANK];
+    for (int i = 0; i < list.count; i++) values[i] = (double)list.at[i];
+    tg_dtype dtype = t->dtype == TG_F16 && !t->oracle ? TG_I32 : TG_I64;
+    return lay_out(context, dtype, TG_DIMS(list.count), values, t->oracle || how == EXPANDED ? DENSE : how);
+}
+
+/* Indices vary their dtype with the trial's, so that each of the three gets its turn. */
+static tg_dtype dtype_for(const char *kind, const trial *t) {
+    if (is(kind, "mask")) return TG_BOOL;
+    if (!is(kind, "index")) return t->oracle ? TG_F64 : t->dtype;
+    if (t->oracle || !tg_dtype_in(t->dtype, TG_HALVES)) return TG_I64;
+    return t->dtype == TG_F16 ? TG_I32 : TG_U8;
+}
+
+/* The later input is the one that stays, because it has the narrower domain: a divisor, or the x of a gradient. */
+static void repeat_inputs(operands *in) {
+    for (int i = in->count - 2; i >= 0; i--) {
+        for (int later = i + 1; later < in->count; later++) {
+            tg_dims shape = tg_shape(in->at[i]), other = tg_shape(in->at[later]);
+            if (!(in->data >> i & in->data >> later & 1) || shape.count != other.count) continue;
+            if (memcmp(shape.at, other.at, (size_t)shape.count * sizeof shape.at[0]) != 0) continue;
+            in->at[i] = in->at[later];
+            in->repeated |= 1U << i;
+        }
+    }
+}
+
+operands make_operands(tg_context *context, const trial *t) {
+    operands in = {0};
+    deck d = {.state = (uint64_t)t->size};
+    for (const char *text = t->sample->inputs; *text; in.count++) {
+        unsigned bit = 1U << in.count;
+        if (*text == '?') in.optional |= bit;
+        const char *kind = text + (*text == '?'), *list = strpbrk(kind, "({*");
+        tg_dims dims = read_list(*list == '*' ? sizes[t->size].stars[in.count] : list, t->size);
+        layout how = layout_for(t, in.count);
+        if (*list == '{') in.at[in.count] = make_list(context, t, dims, how);
+        else in.at[in.count] = deal_tensor(context, t, &d, kind, dtype_for(kind, t), dims, how);
+        if (*list != '{' && !is(kind, "mask") && !is(kind, "index")) in.data |= bit;
+        text += strcspn(text, " ");
+        text += strspn(text, " ");
+    }
+    if (t->twice) repeat_inputs(&in);
+    return in;
+}

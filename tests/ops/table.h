@@ -1,0 +1,71 @@
+/* The table of op samples, and how a sample's inputs are made. */
+#ifndef TG_TESTS_OPS_TABLE_H
+#define TG_TESTS_OPS_TABLE_H
+
+#include "tests/ops/common.h"
+
+enum { MOST_INPUTS = 4 };
+
+/* A sample's traits. */
+enum {
+    LINEAR = 1,   /* in all its float inputs together */
+    BILINEAR = 2, /* in each of its two float inputs */
+    NARROWS = 4   /* its result has one dtype, which is too coarse for finite differences */
+};
+
+typedef struct {
+    const char *op, *arguments, *inputs;
+    tg_tensor *(*call)(tg_tensor *const *inputs);
+    unsigned dtypes, traits;
+    int line;
+} sample;
+
+extern const sample samples[];
+extern const int sample_count;
+
+/* What n, m, k and * stand for. */
+typedef enum { SMALL, SINGLE, NO_ROWS, NO_COLUMNS, BROADCAST, RANK_8, LARGE, LARGE_BROADCAST, SIZE_COUNT } size;
+
+/* One way to run a sample. The same trial has the same values in every float dtype, because they are all exact
+ * in both f16 and bf16. */
+typedef struct {
+    const sample *sample;
+    size size;
+    tg_dtype dtype;
+    layout layout;
+    bool mixed;      /* each operand takes the layout after that of the one before */
+    bool twice;      /* float inputs of one shape are one tensor */
+    unsigned frozen; /* bit i is set if input i needs no gradient */
+    bool oracle;     /* in f64 and dense, and every float input needs a gradient */
+} trial;
+
+typedef struct {
+    tg_tensor *at[MOST_INPUTS];
+    int count;
+    unsigned data;     /* bit i is set if input i has the trial's dtype: it is no index, group or mask */
+    unsigned repeated; /* ... if it is the same tensor as a later one */
+    unsigned optional;
+} operands;
+
+/* Whether the sample's inputs at this size differ from those at the sizes before it. */
+bool has_size(const sample *s, size which);
+
+operands make_operands(tg_context *context, const trial *t);
+
+/* Random values in the shape and dtype of `like`. `stream` picks the values and the layout. */
+tg_tensor *make_weights(const trial *t, const tg_tensor *like, int stream);
+
+/* Prints the trial and what went wrong, and goes on, so that one run shows every op that fails. */
+void complain(const trial *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void assert_no_complaints(void);
+
+/* Runs the trial on `context` and on the reference kernels in f64, and complains where the values, the gradients
+ * or the second gradients differ by more than rounding. */
+void compare_with_oracle(tg_context *context, const trial *t);
+
+/* Calls `check` with each sample at each size below `end`, inside a scope. Fails if there were complaints. */
+void for_each_trial(size end, void (*check)(trial t));
+
+void add_refusal_tests(TCase *tests);
+
+#endif
