@@ -192,7 +192,9 @@ int main(int argc, char **argv) {
         tg_zero_grad(params);
         tg_backward(loss);
         tg_clip_grad_norm(params, 1);
-        tg_optim_set(optim, TG_LEARNING_RATE, cosine_rate(rate, step, steps));
+        /* Full-size first steps would saturate attention, which then learns slowly. So the rate warms up. */
+        double warmth = fmin(1, 10 * (double)(step + 1) / (double)steps);
+        tg_optim_set(optim, TG_LEARNING_RATE, warmth * cosine_rate(rate, step, steps));
         tg_optim_step(optim);
         progress_step(&bar, loss);
         tg_scope_end(ctx, scope);
