@@ -25,7 +25,7 @@ DTYPES = [
 ]
 CREATE_GRAPH = 2
 
-type Handle = int
+Handle = int
 
 
 class Dims(ctypes.Structure):
