@@ -1,0 +1,276 @@
+/* Files of weights, and checkpoints. */
+#include "tests/optim/training.h"
+
+#include "tensor/io/safetensors.h"
+
+#include <string.h>
+
+static const tg_dtype floats[] = {TG_F32, TG_F64, TG_F16, TG_BF16};
+
+/* ---- Weights ---- */
+
+static tg_params *pair(const char *first_name, tg_tensor *first, const char *second_name, tg_tensor *second) {
+    tg_params *params = tg_params_new(ctx);
+    tg_param(params, first_name, first);
+    if (second_name) tg_buffer(params, second_name, second);
+    return params;
+}
+
+static const char *saved_pair(void) {
+    tg_params_save(pair("w", TENSOR(TG_F32, TG_DIMS(2), 1.5, -2), "n", TENSOR(TG_I64, TG_DIMS(1), 7)),
+                   scratch_path("pair"));
+    return scratch_path("pair");
+}
+
+START_TEST(weights_load_as_any_float) {
+    tg_params *params = pair("w", tg_zeros(ctx, floats[_i], TG_DIMS(2)), "n", tg_zeros(ctx, TG_I64, TG_DIMS(1)));
+    tg_tensor *w = tg_params_at(params, 0), *stale = tg_sum(tg_mul(w, w), TG_ALL_AXES, false);
+    ck_assert_int_eq(tg_params_load(params, saved_pair()), TG_OK);
+    ASSERT_VALUES(w, 0, 1.5, -2);
+    ASSERT_VALUES(tg_params_at(params, 1), 0, 7);
+    tg_backward(stale);
+    ASSERT_ERROR(ctx, TG_ERR_AUTOGRAD, "tg_mul");
+}
+END_TEST
+
+START_TEST(a_mismatch_loads_nothing) {
+    const struct {
+        const char *name;
+        tg_tensor *value;
+        tg_status status;
+        const char *text;
+    } cases[] = {
+        {"m", tg_zeros(ctx, TG_I64, TG_DIMS(1)), TG_ERR_FORMAT, "pair lacks \"m\""},
+        {NULL, NULL, TG_ERR_FORMAT, "pair holds \"n\", which the model lacks"},
+        {"n", tg_zeros(ctx, TG_I64, TG_DIMS(1, 1)), TG_ERR_SHAPE, "\"n\" has the shape (1), not (1, 1)"},
+        {"n", tg_zeros(ctx, TG_F32, TG_DIMS(1)), TG_ERR_DTYPE, "\"n\" is i64, not f32"},
+    };
+    tg_params *params = pair("w", tg_zeros(ctx, TG_F32, TG_DIMS(2)), cases[_i].name, cases[_i].value);
+    ck_assert_int_eq(tg_params_load(params, saved_pair()), cases[_i].status);
+    ASSERT_ERROR(ctx, cases[_i].status, cases[_i].text);
+    ASSERT_VALUES(tg_params_at(params, 0), 0, 0, 0);
+
+    /* A partial load forgives names, and nothing else. */
+    int loaded = -1;
+    bool forgiven = cases[_i].status == TG_ERR_FORMAT;
+    tg_params_load_partial(params, saved_pair(), &loaded);
+    if (!forgiven) ASSERT_ERROR(ctx, cases[_i].status, cases[_i].text);
+    ck_assert_int_eq(loaded, forgiven);
+    ASSERT_VALUES(tg_params_at(params, 0), 0, 1.5 * forgiven, -2 * forgiven);
+}
+END_TEST
+
+START_TEST(bad_paths_are_errors) {
+    training run = start_training(ctx, TG_F32, true, 4);
+    tg_params_load_partial(run.params, scratch_path("missing"), NULL);
+    ASSERT_ERROR(ctx, TG_ERR_IO, "missing");
+    tg_checkpoint_save(run.optim, scratch_path("no/folder"));
+    ASSERT_ERROR(ctx, TG_ERR_IO, "no/folder");
+    tg_params_save(run.params, NULL);
+    ASSERT_ERROR(ctx, TG_ERR_NULL, "tg_params_save: path");
+    tg_checkpoint_save(run.optim, NULL);
+    ASSERT_ERROR(ctx, TG_ERR_NULL, "tg_checkpoint_save: path");
+    tg_checkpoint_load(run.optim, NULL);
+    ASSERT_ERROR(ctx, TG_ERR_NULL, "tg_checkpoint_load: path");
+}
+END_TEST
+
+/* ---- Checkpoints ---- */
+
+START_TEST(a_resumed_run_equals_an_unbroken_one) {
+    tg_dtype dtype = floats[_i / 2];
+    training unbroken = start_training(ctx, dtype, _i % 2, 12);
+    tg_optim_set(unbroken.optim, TG_LEARNING_RATE, 0.003);
+    tg_optim_set_for(unbroken.optim, unbroken.down, TG_WEIGHT_DECAY, 0.5);
+    train(&unbroken, 10);
+    tg_checkpoint_save(unbroken.optim, scratch_path("run"));
+    train(&unbroken, 10);
+
+    tg_context *other = tg_open(NULL);
+    tg_seed(other, 99);
+    training resumed = start_training(other, dtype, _i % 2, 12);
+    tg_optim_set_for(resumed.optim, resumed.up, TG_LEARNING_RATE, 1);
+    train(&resumed, 3);
+    tg_checkpoint_load(resumed.optim, scratch_path("run"));
+    train(&resumed, 10);
+    ASSERT_OK(other);
+    ASSERT_VALUES(resumed.steps, 0, 20);
+    ck_assert_uint_eq(digest(resumed.params), digest(unbroken.params));
+    tg_close(other);
+}
+END_TEST
+
+START_TEST(a_checkpoint_before_the_first_step_resets_the_optimizer) {
+    training run = start_training(ctx, TG_BF16, true, 4);
+    tg_checkpoint_save(run.optim, scratch_path("run"));
+    train(&run, 5);
+    uint64_t first = digest(run.params);
+    tg_checkpoint_load(run.optim, scratch_path("run"));
+    train(&run, 5);
+    ck_assert_uint_eq(digest(run.params), first);
+}
+END_TEST
+
+START_TEST(a_checkpoint_holds_the_master_of_a_written_parameter) {
+    training run = start_training(ctx, TG_F16, true, 4);
+    train(&run, 2);
+    tg_copy(run.bias, TENSOR(TG_F16, TG_SCALAR, 3));
+    tg_checkpoint_save(run.optim, scratch_path("run"));
+    ASSERT_VALUES(tg_load_safetensor(ctx, scratch_path("run"), "__tapegrad__.master.up.bias"), 0, 3, 3, 3, 3);
+}
+END_TEST
+
+START_TEST(a_run_can_go_on_in_another_float) {
+    training first = start_training(ctx, floats[_i], true, 4), second = start_training(ctx, floats[3 - _i], true, 4);
+    train(&first, 5);
+    tg_checkpoint_save(first.optim, scratch_path("run"));
+    tg_checkpoint_load(second.optim, scratch_path("run"));
+    ASSERT_SAME_BITS(second.up, tg_cast(first.up, floats[3 - _i]));
+    train(&second, 1);
+    ASSERT_CLOSE(second.up, first.up, 0.03);
+}
+END_TEST
+
+START_TEST(a_checkpoint_gives_its_weights_and_nothing_else_is_one) {
+    training run = start_training(ctx, TG_F32, true, 4), other = start_training(ctx, TG_F32, false, 4);
+    train(&run, 2);
+    tg_checkpoint_save(run.optim, scratch_path("run"));
+    tg_checkpoint_load(other.optim, scratch_path("run"));
+    ASSERT_ERROR(ctx, TG_ERR_FORMAT, "is for adamw, not sgd");
+    tg_params_load(other.params, scratch_path("run"));
+    ck_assert_uint_eq(digest(other.params), digest(run.params));
+
+    tg_params_save(run.params, scratch_path("weights"));
+    tg_checkpoint_load(run.optim, scratch_path("weights"));
+    ASSERT_ERROR(ctx, TG_ERR_FORMAT, "is not a checkpoint");
+}
+END_TEST
+
+/* Saves a checkpoint again with this version, and with one tensor replaced, added or (for NULL) left out. */
+static void rewrite(const char *path, const char *version, const char *name, const tg_tensor *value) {
+    tg_safetensors *file = tg_safetensors_open(ctx, "rewrite", path);
+    tg_named_tensor list[32] = {{name, value}};
+    size_t count = value != NULL;
+    for (size_t i = 0; i < tg_safetensors_count(file); i++) {
+        const tg_safetensors_entry *entry = tg_safetensors_at(file, i);
+        if (strcmp(entry->name, name) != 0)
+            list[count++] = (tg_named_tensor){entry->name, tg_safetensors_read(file, entry)};
+    }
+    const tg_metadata metadata[] = {{"tapegrad.checkpoint", version}, {"tapegrad.optimizer", "adamw"}};
+    tg_safetensors_save(ctx, "rewrite", path, list, count, metadata, 2);
+    tg_safetensors_close(file);
+    ASSERT_OK(ctx);
+}
+
+START_TEST(a_bad_checkpoint_changes_nothing) {
+    const struct {
+        const char *version, *name;
+        tg_tensor *value;
+        tg_status status;
+        const char *text;
+    } cases[] = {
+        {"2", "", NULL, TG_ERR_FORMAT, "has checkpoint version 2"},
+        {"1", "__tapegrad__.mean.down.weight", NULL, TG_ERR_FORMAT, "lacks \"__tapegrad__.mean.down.weight\""},
+        {"1", "__tapegrad__.master.down.weight", TENSOR(TG_F32, TG_DIMS(1), 0), TG_ERR_SHAPE, "has the shape (1)"},
+        {"1", "__tapegrad__.steps.down.weight", TENSOR(TG_I64, TG_SCALAR, -1), TG_ERR_FORMAT, "taken -1 steps"},
+        {"1", "__tapegrad__.settings", tg_full(ctx, TG_F64, TG_DIMS(7), 1), TG_ERR_FORMAT, "TG_BETA1 must be"},
+        {"1", "__tapegrad__.steps.stranger", TENSOR(TG_I64, TG_SCALAR, 1), TG_ERR_FORMAT, "none of the parameters"},
+    };
+    training run = start_training(ctx, TG_BF16, true, 4);
+    train(&run, 2);
+    tg_checkpoint_save(run.optim, scratch_path("bad"));
+    rewrite(scratch_path("bad"), cases[_i].version, cases[_i].name, cases[_i].value);
+    tg_optim_set(run.optim, TG_LEARNING_RATE, 0.02);
+    train(&run, 2);
+    tg_checkpoint_save(run.optim, scratch_path("good"));
+
+    size_t in_use = tg_memory_in_use(ctx);
+    tg_checkpoint_load(run.optim, scratch_path("bad"));
+    ASSERT_ERROR(ctx, cases[_i].status, cases[_i].text);
+    ck_assert_uint_eq(tg_memory_in_use(ctx), in_use);
+    train(&run, 3);
+    uint64_t after_the_failure = digest(run.params);
+    tg_checkpoint_load(run.optim, scratch_path("good"));
+    train(&run, 3);
+    ck_assert_uint_eq(digest(run.params), after_the_failure);
+}
+END_TEST
+
+/* ---- Files that version 1.0.0 wrote, after kept_run and three of kept_step. Never replace them ---- */
+
+static training kept_run(bool adamw) {
+    training run = {.ctx = ctx, .params = tg_params_new(ctx)};
+    run.up = tg_param(run.params, "weight", TENSOR(TG_F32, TG_DIMS(2, 2), 1, -2, 3, 0.5));
+    run.bias = tg_param(run.params, "bias", TENSOR(TG_BF16, TG_DIMS(2), 1, -1));
+    tg_param(run.params, "unused", TENSOR(TG_F64, TG_SCALAR, 4));
+    tg_buffer(run.params, "größe", TENSOR(TG_I64, TG_DIMS(2), 28, 28));
+    run.optim = adamw ? tg_adamw(run.params, 0.1) : tg_sgd(run.params, 0.1);
+    tg_optim_set(run.optim, adamw ? TG_BETA1 : TG_MOMENTUM, 0.5);
+    tg_optim_set_for(run.optim, run.bias, TG_LEARNING_RATE, 0.001);
+    return run;
+}
+
+static void kept_steps(const training *run, int count) {
+    for (int i = 0; i < count; i++) {
+        tg_zero_grad(run->params);
+        add_gradient(run->up, run->up);
+        add_gradient(run->bias, run->bias);
+        tg_optim_step(run->optim);
+    }
+}
+
+static void assert_same_file(const char *path, const char *kept_path) {
+    tg_safetensors *file = tg_safetensors_open(ctx, "test", path), *kept = tg_safetensors_open(ctx, "test", kept_path);
+    ASSERT_OK(ctx);
+    ck_assert_uint_eq(tg_safetensors_count(file), tg_safetensors_count(kept));
+    for (size_t i = 0; i < tg_safetensors_count(kept); i++) {
+        const tg_safetensors_entry *entry = tg_safetensors_at(file, i), *kept_entry = tg_safetensors_at(kept, i);
+        ck_assert_str_eq(entry->name, kept_entry->name);
+        ck_assert_str_eq(entry->type, kept_entry->type);
+        ASSERT_CLOSE(tg_safetensors_read(file, entry), tg_safetensors_read(kept, kept_entry), 1e-6);
+    }
+    tg_safetensors_close(file);
+    tg_safetensors_close(kept);
+}
+
+START_TEST(the_kept_checkpoints_resume) {
+    const char *kept = _i ? FIXTURES "/adamw-v1.safetensors" : FIXTURES "/sgd-v1.safetensors";
+    tg_seed(ctx, 2026);
+    training unbroken = kept_run(_i), resumed = kept_run(_i);
+    kept_steps(&unbroken, 3);
+    tg_checkpoint_save(unbroken.optim, scratch_path("today"));
+    assert_same_file(scratch_path("today"), kept);
+    kept_steps(&unbroken, 3);
+    tg_checkpoint_save(unbroken.optim, scratch_path("unbroken"));
+
+    tg_seed(ctx, 1);
+    tg_optim_set(resumed.optim, TG_LEARNING_RATE, 1);
+    tg_checkpoint_load(resumed.optim, kept);
+    kept_steps(&resumed, 3);
+    tg_checkpoint_save(resumed.optim, scratch_path("resumed"));
+    assert_same_file(scratch_path("resumed"), scratch_path("unbroken"));
+}
+END_TEST
+
+/* With momentum 0.5 and the gradient 2w, three steps at 0.1 take w to 0.8w, 0.54w and 0.302w. */
+START_TEST(the_kept_weights_load) {
+    training run = kept_run(false);
+    tg_params_load(run.params, FIXTURES "/weights.safetensors");
+    ASSERT_VALUES(run.up, 1e-6, 0.302, -0.604, 0.906, 0.151);
+    ASSERT_VALUES(run.bias, 0, 0.9921875, -0.9921875);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, weights_load_as_any_float, 0, 4);
+    tcase_add_loop_test(tests, a_mismatch_loads_nothing, 0, 4);
+    tcase_add_test(tests, bad_paths_are_errors);
+    tcase_add_loop_test(tests, a_resumed_run_equals_an_unbroken_one, 0, 8);
+    tcase_add_test(tests, a_checkpoint_before_the_first_step_resets_the_optimizer);
+    tcase_add_test(tests, a_checkpoint_holds_the_master_of_a_written_parameter);
+    tcase_add_loop_test(tests, a_run_can_go_on_in_another_float, 0, 4);
+    tcase_add_test(tests, a_checkpoint_gives_its_weights_and_nothing_else_is_one);
+    tcase_add_loop_test(tests, a_bad_checkpoint_changes_nothing, 0, 6);
+    tcase_add_loop_test(tests, the_kept_checkpoints_resume, 0, 2);
+    tcase_add_test(tests, the_kept_weights_load);
+}

@@ -1,0 +1,59 @@
+#include "tests/optim/training.h"
+
+#include "tensor/tensor.h"
+
+enum { FEATURES = 5, CLASSES = 3, BATCH = 7 };
+
+training start_training(tg_context *context, tg_dtype dtype, bool adamw, int64_t width) {
+    training run = {.ctx = context, .params = tg_params_new(context)};
+    tg_scope scope = tg_scope_begin(context);
+    run.up = tg_param(run.params, "up.weight", tg_normal(context, dtype, TG_DIMS(width, FEATURES), 0, 0.5));
+    run.bias = tg_param(run.params, "up.bias", tg_zeros(context, dtype, TG_DIMS(width)));
+    run.down = tg_param(run.params, "down.weight", tg_normal(context, dtype, TG_DIMS(CLASSES, width / 2), 0, 0.5));
+    run.steps = tg_buffer(run.params, "steps", tg_zeros(context, TG_I64, TG_SCALAR));
+    if (scope) tg_scope_end(context, scope);
+
+    run.optim = adamw ? tg_adamw(run.params, 0.01) : tg_sgd(run.params, 0.01);
+    tg_optim_set(run.optim, adamw ? TG_BETA1 : TG_MOMENTUM, 0.8);
+    tg_optim_set_for(run.optim, run.bias, TG_WEIGHT_DECAY, 0.25);
+    return run;
+}
+
+void end_training(training *run) {
+    tg_optim_free(run->optim);
+    tg_params_free(run->params);
+}
+
+tg_status train(const training *run, int steps) {
+    for (int step = 0; step < steps; step++) {
+        tg_scope scope = tg_scope_begin(run->ctx);
+        tg_tensor *x = tg_normal(run->ctx, tg_dtype_of(run->up), TG_DIMS(BATCH, FEATURES), 0, 1);
+        tg_tensor *labels = tg_argmax(tg_slice(x, 1, 0, CLASSES, 1), 1);
+        tg_tensor *hidden = tg_dropout(tg_swiglu(tg_linear(x, run->up, run->bias)), 0.25);
+        tg_tensor *counted = tg_add_scalar(run->steps, 1);
+        tg_zero_grad(run->params);
+        tg_backward(tg_cross_entropy(tg_linear(hidden, run->down, NULL), labels));
+        tg_clip_grad_norm(run->params, 0.25);
+        tg_optim_step(run->optim);
+        tg_copy(run->steps, counted);
+        tg_scope_end(run->ctx, scope);
+    }
+    return tg_error(run->ctx);
+}
+
+void add_gradient(tg_tensor *param, tg_tensor *gradient) {
+    tg_backward(tg_sum(tg_mul(param, gradient), TG_ALL_AXES, false));
+}
+
+uint64_t digest(tg_params *params) {
+    uint64_t hash = 0xCBF29CE484222325U;
+    for (int i = 0; i < tg_params_count(params); i++) {
+        const tg_tensor *t = tg_params_at(params, i);
+        tg_mark mark = tg_mark_scope(t->ctx);
+        const unsigned char *bytes = tg_host_values(t, "digest");
+        ck_assert_msg(bytes, "%s", tg_error_message(t->ctx));
+        for (size_t at = 0; at < tg_view_bytes(&t->view); at++) hash = (hash ^ bytes[at]) * 0x100000001B3U;
+        tg_unwind(t->ctx, mark, NULL);
+    }
+    return hash;
+}
