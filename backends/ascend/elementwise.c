@@ -1,10 +1,9 @@
 /* Elementwise kernels. CANN broadcasts as we do, and reads views through their strides. */
 #include "backends/ascend/npu.h"
 
-#include <float.h>
 #include <math.h>
 
-static void clamp(tg_npu *npu, const tg_view *x, double low, double high, const tg_view *y) {
+void tg_npu_clamp(tg_npu *npu, const tg_view *x, double low, double high, const tg_view *y) {
     if (low == -INFINITY && high == INFINITY) tg_npu_copy(npu, y, x);
     else
         ACLNN(Clamp, TENSOR(x), low == -INFINITY ? NULL : SCALAR(low, x), high == INFINITY ? NULL : SCALAR(high, x),
@@ -14,14 +13,13 @@ static void clamp(tg_npu *npu, const tg_view *x, double low, double high, const 
 /* CANN has no f64 for these three, and the gradient checker needs it. */
 static void activate_f64(tg_npu *npu, tg_kernel kernel, const tg_view *x, const tg_view *y) {
     if (kernel == TG_KERNEL_RELU) {
-        clamp(npu, x, 0, INFINITY, y);
+        tg_npu_clamp(npu, x, 0, INFINITY, y);
         return;
     }
     tg_view t = tg_npu_temporary_like(npu, y);
-    if (kernel == TG_KERNEL_SILU) { /* x·σ(x), with -inf made finite so that it gives 0 */
-        clamp(npu, x, -DBL_MAX, INFINITY, &t);
-        ACLNN(Sigmoid, TENSOR(x), TENSOR(y));
-        ACLNN(Mul, TENSOR(y), TENSOR(&t), TENSOR(y));
+    if (kernel == TG_KERNEL_SILU) {
+        ACLNN(Sigmoid, TENSOR(x), TENSOR(&t));
+        ACLNN(Mul, TENSOR(x), TENSOR(&t), TENSOR(y));
         return;
     }
     ACLNN(Muls, TENSOR(x), SCALAR(2, x), TENSOR(&t)); /* tanh(x) = 2σ(2x) - 1 */
@@ -31,12 +29,16 @@ static void activate_f64(tg_npu *npu, tg_kernel kernel, const tg_view *x, const 
 
 void tg_npu_unary(tg_npu *npu, const tg_launch *launch) {
     tg_kernel kernel = launch->kernel;
-    if (launch->in[0]->dtype == TG_F64 &&
-        (kernel == TG_KERNEL_TANH || kernel == TG_KERNEL_SILU || kernel == TG_KERNEL_RELU)) {
-        activate_f64(npu, kernel, launch->in[0], launch->out[0]);
+    const tg_view *in = launch->in[0], *out = launch->out[0];
+    if (kernel == TG_KERNEL_SILU) {
+        tg_npu_clamp(npu, in, -TG_SILU_FLAT, INFINITY, out);
+        in = out;
+    }
+    if (in->dtype == TG_F64 && (kernel == TG_KERNEL_TANH || kernel == TG_KERNEL_SILU || kernel == TG_KERNEL_RELU)) {
+        activate_f64(npu, kernel, in, out);
         return;
     }
-    aclTensor *x = TENSOR(launch->in[0]), *y = TENSOR(launch->out[0]);
+    aclTensor *x = TENSOR(in), *y = TENSOR(out);
     switch (kernel) {
     case TG_KERNEL_NEG: ACLNN(Neg, x, y); break;
     case TG_KERNEL_ABS: ACLNN(Abs, x, y); break;
@@ -65,7 +67,7 @@ void tg_npu_with_scalar(tg_npu *npu, const tg_launch *launch) {
     case TG_KERNEL_ADD_SCALAR: ACLNN(Adds, TENSOR(x), SCALAR(*value, x), SCALAR(1, x), TENSOR(y)); break;
     case TG_KERNEL_MUL_SCALAR: ACLNN(Muls, TENSOR(x), SCALAR(*value, x), TENSOR(y)); break;
     case TG_KERNEL_POW_SCALAR: ACLNN(PowTensorScalar, TENSOR(x), SCALAR(*value, x), TENSOR(y)); break;
-    default: clamp(npu, x, bounds->low, bounds->high, y); break;
+    default: tg_npu_clamp(npu, x, bounds->low, bounds->high, y); break;
     }
 }
 

@@ -127,6 +127,10 @@ tg_npu_kernel tg_npu_sgd, tg_npu_adamw;
 tg_npu_kernel tg_npu_asin_grad, tg_npu_silu_grad, tg_npu_grouped_bias_add, tg_npu_grouped_bias_add_grad;
 tg_npu_kernel tg_npu_reflection_pad;
 
+/* Beyond ±1000 SiLU's slope is exactly 0 or 1. Clamping there keeps inf·0 out of the device's formulas. */
+enum { TG_SILU_FLAT = 1000 };
+void tg_npu_clamp(tg_npu *npu, const tg_view *x, double low, double high, const tg_view *y);
+
 /* Fills the device's table. */
 void tg_npu_offer_kernels(tg_device *device);
 

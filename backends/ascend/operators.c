@@ -54,7 +54,8 @@ void tg_npu_silu_grad(tg_npu *npu, const tg_launch *launch) {
     const tg_view *dx = launch->out[0];
     tg_view dy = conformed(npu, launch->in[0], dx);
     tg_view x = conformed(npu, launch->in[1], dx);
-    ACLNN(SiluBackward, TENSOR(&dy), TENSOR(&x), TENSOR(dx));
+    tg_npu_clamp(npu, &x, -TG_SILU_FLAT, TG_SILU_FLAT, dx);
+    ACLNN(SiluBackward, TENSOR(&dy), TENSOR(dx), TENSOR(dx));
 }
 
 /* ---- GroupedBiasAddGrad ---- */

@@ -112,6 +112,7 @@ enum { DECOMPOSED = COUNT(instruction_sets) };
 static bool has_path(int path) {
     static bool reported[DECOMPOSED];
     if (path == DECOMPOSED) return true;
+    if (!testing_cpu()) return path == 0;
     tg_context *context = open_isa(instruction_sets[path]);
     bool opened = !tg_error(context);
     if (!opened && !reported[path]) fprintf(stderr, "skipped: %s\n", tg_error_message(context));
@@ -127,7 +128,8 @@ void add_on_every_path(TCase *tests, const TTest *test) {
 
 void take_path(int path) {
     tg_close(ctx);
-    ctx = path == DECOMPOSED ? decomposed(tg_open("cpu")) : open_isa(instruction_sets[path]);
+    ctx = path == DECOMPOSED || !testing_cpu() ? tg_open(NULL) : open_isa(instruction_sets[path]);
+    if (path == DECOMPOSED) decomposed(ctx);
     ASSERT_OK(ctx);
     poisoned(ctx);
 }

@@ -39,7 +39,7 @@ tg_context *poisoned(tg_context *context);
 /* Takes the fused kernels away, so that each fused op runs its decomposition. */
 tg_context *decomposed(tg_context *context);
 
-/* Runs a test once for each way in which this CPU can compute an op: each instruction set, and the decompositions.
+/* Runs a test once for each way in which the device can compute an op: each instruction set, and the decompositions.
  * The test starts with take_path(_i), which replaces `ctx` by a poisoned context on that path. */
 void add_on_every_path(TCase *tests, const TTest *test);
 void take_path(int path);
