@@ -128,12 +128,29 @@ static bool add_metadata(tg_safetensors *file, json_t *json) {
     return true;
 }
 
+typedef struct {
+    const char *at, *end;
+    bool starved;
+} feed;
+
+/* Where Jansson cannot grow a token, it drops the byte and goes on. Only errno tells, until the next number
+ * resets it, so the header goes in byte by byte. */
+static size_t feed_byte(void *to, size_t room, void *user) {
+    feed *header = user;
+    header->starved |= errno == ENOMEM;
+    if (header->starved || header->at == header->end || room == 0) return 0;
+    *(char *)to = *header->at++;
+    return 1;
+}
+
 static void parse_header(tg_safetensors *file, const char *header) {
     const tg_file *blamed = &file->source.file;
     json_error_t error;
     errno = 0;
-    json_t *root = json_loadb(header, file->header_bytes, JSON_REJECT_DUPLICATES, &error), *value;
-    if (!root && errno == ENOMEM) tg_raise(blamed->ctx, TG_ERR_MEMORY, blamed->blame, "no memory to parse the header");
+    feed bytes = {header, header + file->header_bytes, false};
+    json_t *root = json_load_callback(feed_byte, &bytes, JSON_REJECT_DUPLICATES, &error), *value;
+    if (bytes.starved || errno == ENOMEM)
+        tg_raise(blamed->ctx, TG_ERR_MEMORY, blamed->blame, "no memory to parse the header");
     else if (!root)
         tg_file_raise(blamed, "the header is damaged at byte %d: %s", error.position, tg_quote(error.text).text);
     else if (!json_is_object(root)) tg_file_raise(blamed, "the header is not a JSON object");
