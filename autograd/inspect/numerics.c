@@ -35,8 +35,9 @@ static void check_result(const tg_call *call, const tg_tensor *result) {
         const tg_tensor *input = call->in[i];
         finding given = search(input, input->view.dtype);
         if (*given.text)
-            tg_raise(call->ctx, TG_ERR_NUMERIC, tg_label_of(call->op->name).text, "input %d%s%s already holds %s", i,
-                     input->node ? ", " : "", input->node ? tg_node_label(input->node).text : "", given.text);
+            tg_raise(call->ctx, TG_ERR_NUMERIC, tg_label_of(call->op->name).text, "input %d%s%s%s already holds %s", i,
+                     input->node ? ", " : "", input->node ? tg_node_label(input->node).text : "",
+                     input->node ? "," : "", given.text);
     }
     tg_raise(call->ctx, TG_ERR_NUMERIC, tg_label_of(call->op->name).text, "made %s of its %s %s result", made.text,
              tg_dtype_name(result->view.dtype), TG_SHAPE_TEXT(result));

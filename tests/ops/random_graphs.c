@@ -84,15 +84,15 @@ static tg_tensor *evaluate(tg_tensor *const *leaves, void *seed) {
     for (; g.count < LEAVES + STEPS; g.count++)
         if (!(g.nodes[g.count] = any_step(&g))) return NULL;
 
-    tg_tensor *total = tg_sum(g.nodes[g.count - 1], TG_ALL_AXES, false);
+    tg_tensor *loss = tg_sum(g.nodes[g.count - 1], TG_ALL_AXES, false);
     for (int i = 0; i < 3; i++) {
         tg_tensor *node = g.nodes[LEAVES + draw(&g.state, STEPS)];
         double weights[MOST_ELEMENTS];
         for (int at = 0; at < MOST_ELEMENTS; at++) weights[at] = (draw(&g.state, 65) - 32) / 32.0;
         tg_tensor *weight = lay_out(tg_context_of(node), tg_dtype_of(node), tg_shape(node), weights, DENSE);
-        total = tg_add(total, tg_sum(tg_mul(node, weight), TG_ALL_AXES, false));
+        loss = tg_add(loss, tg_sum(tg_mul(node, weight), TG_ALL_AXES, false));
     }
-    return total;
+    return loss;
 }
 
 static void make_leaves(tg_context *context, tg_dtype dtype, uint64_t seed, tg_tensor **leaves) {

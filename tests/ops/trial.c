@@ -75,14 +75,14 @@ static tg_tensor *weighted_sum(tg_tensor *x, tg_tensor *weights) {
 
 /* The gradients of Σ gradient·weights, where an unfrozen input's gradient counts. */
 static void differentiate_again(const trial *t, outcome *out) {
-    tg_tensor *total = NULL;
+    tg_tensor *loss = NULL;
     for (int i = 0; i < MOST_INPUTS; i++) {
         tg_tensor *gradient = out->at[RECORDED][i];
         if (!gradient || (t->frozen >> i & 1)) continue;
         tg_tensor *term = weighted_sum(gradient, make_weights(t, gradient, i + 1));
-        total = total ? tg_add(total, term) : term;
+        loss = loss ? tg_add(loss, term) : term;
     }
-    if (tg_requires_grad(total)) differentiate(total, NULL, out->at[INPUT], 0, out->at[SECOND]);
+    if (tg_requires_grad(loss)) differentiate(loss, NULL, out->at[INPUT], 0, out->at[SECOND]);
 }
 
 static outcome run(tg_context *context, const trial *t) {

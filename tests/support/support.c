@@ -78,7 +78,7 @@ void assert_same_bits(const char *file, int line, const tg_tensor *a, const tg_t
     assert_shape(file, line, a, tg_shape(b));
     REQUIRE(a->view.dtype == b->view.dtype, "%s is not %s", tg_dtype_name(a->view.dtype), tg_dtype_name(b->view.dtype));
     const char *first = tg_host_values(a, "ASSERT_SAME_BITS"), *second = tg_host_values(b, "ASSERT_SAME_BITS");
-    REQUIRE(first && second, "%s%s", a->ctx->message, b->ctx->message);
+    REQUIRE(first && second, "%s", first ? b->ctx->message : a->ctx->message);
     for (size_t i = 0; i < tg_view_bytes(&a->view); i++)
         REQUIRE(first[i] == second[i], "element %zu differs", i / tg_dtype_size(a->view.dtype));
 }
@@ -88,4 +88,27 @@ void assert_error(const char *file, int line, tg_context *context, tg_status sta
     REQUIRE(tg_error(context) == status, "the status is %d, not %d: %s", tg_error(context), status, message);
     REQUIRE(strstr(message, text), "\"%s\" lacks \"%s\"", message, text);
     tg_clear_error(context);
+}
+
+FILE *capture(void) {
+    static FILE *stream;
+    return stream ? stream : (stream = tmpfile());
+}
+
+const char *captured(void) {
+    static char text[1 << 16];
+    static long seen;
+    fseek(capture(), seen, SEEK_SET);
+    text[fread(text, 1, sizeof text - 1, capture())] = '\0';
+    fseek(capture(), 0, SEEK_END);
+    seen = ftell(capture());
+    return text;
+}
+
+void assert_contains(const char *file, int line, const char *text, const char *part) {
+    REQUIRE(strstr(text, part), "\"%s\" is not in:\n%.700s", part, text);
+}
+
+tg_tensor *total(tg_tensor *t) {
+    return tg_sum(t, TG_ALL_AXES, false);
 }

@@ -44,6 +44,16 @@ void assert_same_bits(const char *file, int line, const tg_tensor *a, const tg_t
 void assert_shape(const char *file, int line, const tg_tensor *t, tg_dims shape);
 void assert_error(const char *file, int line, tg_context *context, tg_status status, const char *text);
 
+/* A stream for a test to print to, and what has been printed there since the last look. */
+FILE *capture(void);
+const char *captured(void);
+
+#define ASSERT_CONTAINS(text, part) assert_contains(__FILE__, __LINE__, text, part)
+void assert_contains(const char *file, int line, const char *text, const char *part);
+
+/* The sum of all elements, as a loss. */
+tg_tensor *total(tg_tensor *t);
+
 /* A path in a folder of this test's own, which is removed afterwards. It lasts until the test ends. */
 const char *scratch_path(const char *name);
 

@@ -1,0 +1,6 @@
+foreach(name tensors contexts autograd user_ops gradcheck inspect)
+    tapegrad_test(${name} ${name}.c)
+endforeach()
+target_link_libraries(test_autograd PRIVATE Threads::Threads)
+target_link_libraries(test_gradcheck PRIVATE bench_models)
+target_link_libraries(test_inspect PRIVATE PkgConfig::TAPEGRAD_JANSSON)
