@@ -44,6 +44,7 @@ set_target_properties(tapegrad_static PROPERTIES EXPORT_NAME static)
 add_library(tapegrad::tapegrad ALIAS tapegrad_shared)
 add_library(tapegrad::static ALIAS tapegrad_static)
 include(cmake/Install.cmake)
+add_subdirectory(mpi)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
     enable_testing()

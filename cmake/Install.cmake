@@ -16,7 +16,7 @@ endif()
 
 tapegrad_install(tapegrad_shared)
 tapegrad_install(tapegrad_static)
-install(DIRECTORY include/tapegrad TYPE INCLUDE)
+install(DIRECTORY include/tapegrad TYPE INCLUDE PATTERN mpi.h EXCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/libtapegrad-dev RENAME copyright)
 
 include(CMakePackageConfigHelpers)

@@ -14,6 +14,7 @@ usage: ./run example NAME [options]
   moe        a mixture of experts on Fashion-MNIST
   lm         a byte-level transformer on any text file
   pendulum   a physical model, fitted through second derivatives
+  mpi        data-parallel training, on as many ranks as RANKS says (default: 2)
   gradcheck  checks a network's gradients, and finds a wrong rule
 
 All but spiral take --help.
@@ -27,7 +28,7 @@ case $name in
     list
     exit 0
     ;;
-classify | conv | moe) data_package=dataset-fashion-mnist ;;
+classify | conv | moe | mpi) data_package=dataset-fashion-mnist ;;
 lm) data_package=fortunes ;;
 spiral | pendulum | gradcheck) data_package= ;;
 *)
@@ -45,5 +46,11 @@ for argument in "$@"; do
 done
 [[ -z $data_package ]] || need "$data_package"
 
+if [[ $name == mpi ]]; then
+    need libopenmpi-dev openmpi-bin
+    build mpi example_mpi
+    [[ " $* " =~ \ (--help|-h)\  ]] && exec "$root/build/mpi/examples/data_parallel" --help
+    exec bash "$root/scripts/local_ranks.sh" "$root/build/mpi/examples/data_parallel" "$@"
+fi
 build release "example_$name"
 exec "$root/build/release/examples/$name" "$@"

@@ -24,9 +24,10 @@ check_includes() {
 
 # Headers are checked through the sources that include them.
 check_tidy() {
-    configure release || return
+    need libopenmpi-dev
+    configure mpi || return
     printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'source scripts/common.sh && quietly "$@"' - \
-        clang-tidy -p build/release --quiet --extra-arg=-Wno-unknown-warning-option
+        clang-tidy -p build/mpi --quiet --extra-arg=-Wno-unknown-warning-option
 }
 
 # Folder by folder, since scripts in two folders may share a name.

@@ -1,0 +1,17 @@
+if(NOT TAPEGRAD_MPI)
+    add_test(NAME mpi COMMAND sh -c "echo 'skipped: this needs TAPEGRAD_MPI, as in the preset mpi'; exit 77")
+    set_tests_properties(mpi PROPERTIES SKIP_RETURN_CODE 77)
+    return()
+endif()
+find_package(MPI REQUIRED COMPONENTS C)
+
+add_executable(test_mpi ranks.c)
+tapegrad_settings(test_mpi)
+target_link_libraries(test_mpi PRIVATE tapegrad::mpi m)
+
+set(two_ranks env RANKS=2 timeout 300 bash ${PROJECT_SOURCE_DIR}/scripts/local_ranks.sh)
+add_test(NAME mpi COMMAND ${two_ranks} $<TARGET_FILE:test_mpi>)
+if(TAPEGRAD_EXAMPLES)
+    add_test(NAME mpi_example COMMAND ${two_ranks} $<TARGET_FILE:example_mpi> --epochs 1)
+    set_tests_properties(mpi_example PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy: 8[4-9]")
+endif()
