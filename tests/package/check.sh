@@ -1,0 +1,158 @@
+#!/usr/bin/env bash
+# Uses the library from outside the checkout, in each way that a user can. It installs nothing of ours on the
+# system. With --renew-abi it only rewrites the baseline of the ABI.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
+
+[[ $* == "" || $* == --renew-abi ]] || fail "usage: tests/package/check.sh [--renew-abi]"
+need gcc g++ clang libc6-dev cmake ninja-build pkg-config libjansson-dev zlib1g-dev git dpkg-dev file abigail-tools
+
+here=$root/tests/package
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+prefix=$work/moved
+library=$prefix/lib/libtapegrad.so
+strict=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+cp -r "$here/consumer" "$work"
+cd "$work"
+
+# A repository of the checkout as it stands, changes that are not committed included.
+snapshot() {
+    git init -q -b main source
+    git -C source --work-tree="$root" add -A
+    git -C source -c user.name=tapegrad -c user.email= -c commit.gpgsign=false commit -q -m Snapshot
+    git -C source reset -q --hard
+}
+
+# Without Check, jemalloc or MPI, and then moved, since nothing may depend on the prefix.
+install_and_move() {
+    quietly cmake -S source -B build -G Ninja -DBUILD_TESTING=OFF -DTAPEGRAD_EXAMPLES=OFF -DTAPEGRAD_MPI=OFF \
+        -DCMAKE_BUILD_TYPE=Check -DCMAKE_C_COMPILER=gcc -DCMAKE_C_FLAGS="-O1 -g -ffile-prefix-map=$work/source=." \
+        -DCMAKE_INSTALL_LIBDIR=lib
+    if grep -E '^(CHECK_|TAPEGRAD_JEMALLOC_LIBRARY)' build/CMakeCache.txt; then fail "the build looked for those"; fi
+    quietly cmake --build build
+    quietly cmake --install build --prefix "$work/installed"
+    mv installed "$prefix"
+}
+
+# trains PROGRAM COUNT: it has to learn, and to need the shared library, by its SONAME, COUNT times.
+trains() {
+    quietly "$1" weights.safetensors || fail "$1 did not train"
+    [[ $(readelf -d "$1" | grep -cE 'NEEDED.*\[libtapegrad\.so\.[0-9]+\]') == "$2" ]] || fail "$1 is linked wrongly"
+}
+
+# cmake_consumer FOLDER OPTION...
+cmake_consumer() {
+    quietly cmake -S consumer -G Ninja -B "$@"
+    quietly cmake --build "$1"
+    trains "$1/train_shared" 1
+    trains "$1/train_static" 0
+}
+
+check_find_package() {
+    cmake_consumer found -DCMAKE_PREFIX_PATH="$prefix"
+    grep -q "^tapegrad_DIR.*=$prefix/" found/CMakeCache.txt || fail "find_package found another tapegrad"
+    cmake -S consumer -B lacking -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_DISABLE_FIND_PACKAGE_ZLIB=ON &>lacking.log || true
+    grep -q "tapegrad::static needs" lacking.log || fail "find_package does not say what the static library lacks"
+}
+
+check_pkg_config() {
+    local shared static
+    read -ra shared < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs tapegrad)
+    read -ra static < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --static --cflags --libs tapegrad)
+    gcc -std=c11 "${strict[@]}" consumer/train.c "${shared[@]}" -Wl,-rpath,"$prefix/lib" -o pc_shared
+    g++ -std=c++17 "${strict[@]}" -x c++ consumer/train.c "${shared[@]}" -Wl,-rpath,"$prefix/lib" -o pc_cpp
+    quietly gcc -static consumer/train.c "${static[@]}" -o pc_static
+    trains ./pc_shared 1
+    trains ./pc_cpp 1
+    trains ./pc_static 0
+}
+
+check_fetch_content() {
+    CFLAGS=-DPARENT cmake_consumer fetched -DTAPEGRAD_URL="file://$work/source" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+    if grep -E 'tapegrad-src/(tests|examples|bench)/' fetched/compile_commands.json; then
+        fail "as a subproject it builds those"
+    fi
+    [[ $(grep -cE '"command": "[^ ]+ +-I[^ ]+/include +-DPARENT +-o ' fetched/compile_commands.json) == 2 ]] ||
+        fail "as a subproject it changes the parent's flags: $(grep '"command".*train.c' fetched/compile_commands.json)"
+    quietly cmake --install fetched --prefix "$work/parent"
+    [[ ! -e parent ]] || fail "as a subproject it installs files unasked"
+}
+
+check_deb() {
+    quietly cpack --config build/CPackConfig.cmake -B deb
+    local package=(./deb/libtapegrad-dev_*.deb) depends name
+    depends=$(dpkg-deb --field "${package[0]}" Depends)
+    for name in libc6 libjansson4 zlib1g libjansson-dev zlib1g-dev; do
+        [[ " ${depends//,/} " == *" $name "* ]] || fail "the .deb depends on $depends, without $name"
+    done
+    quietly apt-get install --simulate --no-install-recommends "${package[0]}"
+    dpkg-deb --extract "${package[0]}" unpacked
+    cmake_consumer from_deb -DCMAKE_PREFIX_PATH="$work/unpacked/usr"
+}
+
+check_headers() {
+    local header compiler
+    for header in "$prefix"/include/tapegrad/*.h; do
+        for compiler in "gcc -x c -std=c11" "clang -x c -std=c11" "g++ -x c++ -std=c++17" "clang++ -x c++ -std=c++17"; do
+            echo "#include <tapegrad/${header##*/}>" | $compiler "${strict[@]}" -I"$prefix/include" -fsyntax-only -
+        done
+    done
+}
+
+check_dlopen() {
+    gcc -std=c11 "${strict[@]}" -I"$prefix/include" "$here/dlopen.c" -ldl -o host
+    ./host "$library"
+}
+
+check_symbols() {
+    gcc -x c -fsyntax-only -aux-info prototypes "$prefix/include/tapegrad/tapegrad.h"
+    sed -nE 's|^/\* [^ ]*/tapegrad/[^(]*[ *](\w+) \(.*|\1|p' prototypes | sort >declared
+    nm --dynamic --defined-only --format=just-symbols "$library" | sort >exported
+    diff declared exported || fail "the headers (<) and the shared library (>) differ"
+    if nm --extern-only --defined-only --format=just-symbols "$prefix/lib/libtapegrad.a" | grep -v '^tg_'; then
+        fail "the static library defines those names, which could clash with a user's"
+    fi
+}
+
+describe_abi() {
+    abidw --headers-dir "$prefix/include" --drop-private-types --exported-interfaces-only --drop-undefined-syms \
+        --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-architecture --type-id-style hash \
+        "$library"
+}
+
+# keeps_abi [SED_SCRIPT]: whether the library keeps the baseline, as that script edits it.
+keeps_abi() {
+    sed -E "${1:-}" "$here/tapegrad.abi" >baseline.abi
+    abidiff --no-added-syms --no-architecture baseline.abi current.abi
+}
+
+check_abi() {
+    gcc -std=c11 -I"$prefix/include" -fsyntax-only "$here/constants.c"
+    describe_abi >current.abi
+    keeps_abi || fail "this breaks the ABI. If that is meant, raise the major version and run $0 --renew-abi"
+
+    # The check itself: a function, a constant or a field that differs has to fail, and an addition to pass.
+    local edit
+    for edit in "s/'tg_silu'/'tg_gone'/g" "s/(name='TG_BF16' value=)'3'/\1'30'/" \
+        "s/(layout-offset-in-bits=)'64'/\1'32'/"; do
+        if keeps_abi "$edit" >abidiff.log || ! grep -qE '1 Removed|[1-9][0-9]* Changed' abidiff.log; then
+            fail "abidiff overlooks the break $edit"
+        fi
+    done
+    quietly keeps_abi "/<elf-symbol name='tg_silu'/d; /<function-decl name='tg_silu'/,/<\/function-decl>/d; /TG_C128/d" ||
+        fail "abidiff refuses an addition"
+}
+
+snapshot
+install_and_move
+if [[ $* == --renew-abi ]]; then
+    describe_abi >current.abi
+    cp current.abi "$here/tapegrad.abi"
+    exit
+fi
+for check in headers symbols abi dlopen find_package pkg_config deb fetch_content; do
+    echo "package: $check"
+    "check_$check"
+done
