@@ -29,6 +29,8 @@ const char *bench_load_blas(const char *library) {
     static char description[128];
     const char *(*version)(void), *(*core)(void), *(*arch_name)(int arch);
     int (*arch)(void);
+    void (*start)(void);
+    if (find(blas, "bli_init", &start)) start(); /* or BLIS aborts when it is asked about a forced architecture */
     if (find(blas, "openblas_get_config", &version) && find(blas, "openblas_get_corename", &core)) {
         const char *config = version(), *number = config + strcspn(config, "0123456789");
         snprintf(description, sizeof description, "OpenBLAS %.*s (%s)", (int)strcspn(number, " "), number, core());
