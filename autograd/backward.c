@@ -181,7 +181,7 @@ tg_status tg_differentiate(const char *function, tg_tensor *output, tg_tensor *s
                            int count, unsigned flags, tg_tensor **gradients) {
     tg_context *ctx = output->ctx;
     pass p = {ctx, function, .oldest = inputs ? UINT64_MAX : 0, .for_leaves = !inputs, .keep_graph = flags != 0};
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; inputs && i < count; i++) {
         inputs[i]->node->wanted = true;
         if (inputs[i]->node->number < p.oldest) p.oldest = inputs[i]->node->number;
         tg_ref(inputs[i]); /* a user's rule might release them */
@@ -191,7 +191,7 @@ tg_status tg_differentiate(const char *function, tg_tensor *output, tg_tensor *s
     ctx->recording = flags & TG_CREATE_GRAPH;
 
     tg_node *reached = replay(&p, output->node, seed);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; inputs && i < count; i++) {
         tg_tensor *input = inputs[i]; /* the two arrays may be one */
         input->node->wanted = false;
         gradients[i] = hand_over(&p, input->node);

@@ -79,7 +79,7 @@ static tg_status start_pass(const char *function, tg_tensor *output, tg_tensor *
 }
 
 tg_status tg_backward(tg_tensor *loss) {
-    if (!tg_check_readable(loss, __func__)) return tg_error(tg_context_of(loss));
+    if (!loss || !tg_check_readable(loss, __func__)) return tg_error(tg_context_of(loss));
     return start_pass(__func__, loss, NULL, NULL, 0, 0, NULL);
 }
 

@@ -67,7 +67,7 @@ tg_tensor *tg_make_leaf(tg_tensor *t, const char *function) {
 static void save(tg_edge *edge, tg_tensor *t, const char *function) {
     if (t->storage->wrapped) { /* its owner's writes cannot be seen, so keep a copy */
         tg_tensor *copy = tg_clone(t, function, t->view.dtype);
-        t = t->requires_grad ? tg_attach(copy, t->node) : copy;
+        t = t->requires_grad && t->node ? tg_attach(copy, t->node) : copy;
         if (!t) return;
     }
     edge->saved = tg_ref(t);

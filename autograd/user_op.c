@@ -123,7 +123,7 @@ tg_tensor *tg_apply(tg_op *op, tg_tensor *const *inputs, int count, const void *
     tg_context *ctx = op ? op->user_op->ctx : tg_context_of(inputs && count > 0 ? inputs[0] : NULL);
     if (!tg_require(ctx, __func__, op, "the op")) return NULL;
     if (count < 0) tg_raise(ctx, TG_ERR_ARGUMENT, __func__, "the count %d is negative", count);
-    if (count > 0) tg_require(ctx, __func__, inputs, "the array of inputs");
+    if (count > 0 && !tg_require(ctx, __func__, inputs, "the array of inputs")) return NULL;
     if (bytes > 0) tg_require(ctx, __func__, attrs, "attrs");
     if (bytes > TG_LARGEST_BLOCK) tg_raise(ctx, TG_ERR_ARGUMENT, __func__, "%zu bytes of attrs are too many", bytes);
     for (int i = 0; i < count && !ctx->error; i++) {

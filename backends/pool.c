@@ -25,7 +25,7 @@ void tg_pool_init(tg_pool *pool) {
 }
 
 void tg_pool_trim(tg_pool *pool) {
-    for (unsigned size_class = 0; pool->held > pool->in_use; size_class++) {
+    for (unsigned size_class = 0; size_class < TG_SIZE_CLASSES && pool->held > pool->in_use; size_class++) {
         size_t bytes = tg_class_bytes(size_class);
         while (pool->free_blocks[size_class]) {
             void *block = pool->free_blocks[size_class];

@@ -82,7 +82,9 @@ def measure(cases: list[str], sides: list[Side], rounds: int) -> tuple[table.Res
             time_case(case, taking_part, rounds, results)
             if case.startswith("step"):
                 weigh_case(case, [worker.side for worker in taking_part], results)
-            times = (f"{key[1]}×{key[2]} {table.amounts([t], 's')}" for key, t in results.times.items() if key[0] == case)
+            times = (
+                f"{key[1]}×{key[2]} {table.amounts([t], 's')}" for key, t in results.times.items() if key[0] == case
+            )
             print(f"[{number}/{len(cases)}] {case}: {', '.join(times)}", file=sys.stderr)
     return results, list(dict.fromkeys(worker.description for worker in workers))
 

@@ -26,6 +26,7 @@ static volatile float half = 0.5f, sink;
         }                                                                                                   \
         for (int i = 0; i < SUMS; i++) sink = sums[i][0];                                                   \
     }                                                                                                       \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses): attributes */                                            \
     attributes static void stream_##isa(const void *from, size_t read, void *to, size_t written) {          \
         typedef uint32_t bits __attribute__((vector_size(sizeof(vector)), aligned(1)));                     \
         const bits *in = from, *end = in + read / sizeof(bits);                                             \

@@ -8,7 +8,7 @@ from sides import OURS
 
 MODELS = ("tiny", "mlp", "moe", "conv", "lm")
 DTYPES = ("f32", "f16", "bf16")
-STEP_TARGETS = {
+STEP_TARGETS: dict[str, dict[str, float]] = {
     "tiny": {"PyTorch": 40, "JAX": 3, "ggml": 3},
     "mlp": {"PyTorch": 1.2, "JAX": 1, "ggml": 1},
     "moe": {"PyTorch": 2.5},

@@ -75,7 +75,8 @@ static int64_t fingerprint(const tg_group *group, int root, int begin, int end) 
         const tg_tensor *t = tg_params_at(group->params, i);
         const char *name = tg_params_name(group->params, i);
         tg_dims shape = tg_shape(t);
-        int facts[] = {shape.count, (int)tg_dtype_of(t), root == TG_NO_ROOT && tg_requires_grad(t)};
+        unsigned char facts[] = {(unsigned char)shape.count, (unsigned char)tg_dtype_of(t),
+                                 root == TG_NO_ROOT && tg_requires_grad(t)};
         hash = mix(hash, name, strlen(name) + 1);
         hash = mix(hash, facts, sizeof facts);
         hash = mix(hash, shape.at, (size_t)shape.count * sizeof shape.at[0]);

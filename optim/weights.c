@@ -83,8 +83,8 @@ tg_status tg_params_load_partial(tg_params *params, const char *path, int *loade
     if (!params) return TG_ERR_NULL;
     tg_load load;
     int count = 0;
-    tg_begin_load(&load, params, __func__, path);
-    for (size_t i = 0; i < params->entries.count && !params->ctx->error; i++) {
+    bool begun = tg_begin_load(&load, params, __func__, path);
+    for (size_t i = 0; begun && i < params->entries.count && !params->ctx->error; i++) {
         if (!tg_safetensors_find(load.file, tg_entries(params)[i].name)) continue;
         stage_entry(&load, i);
         count++;

@@ -63,7 +63,10 @@ tg_status tg_raise(tg_context *ctx, tg_status status, const char *function, cons
 tg_status tg_raise_device(tg_context *ctx, tg_status status, const char *function);
 
 /* Raises TG_ERR_NULL unless `pointer` is set. True if the call may go on: there is no error, old or new. */
-bool tg_require(tg_context *ctx, const char *function, const void *pointer, const char *what);
+static inline bool tg_require(tg_context *ctx, const char *function, const void *pointer, const char *what) {
+    if (ctx && !pointer) tg_raise(ctx, TG_ERR_NULL, function, "%s is NULL", what);
+    return ctx && pointer && !ctx->error;
+}
 
 /* Flushes what has been printed, and raises TG_ERR_IO if any of it was lost. */
 tg_status tg_check_stream(tg_context *ctx, const char *function, FILE *out);

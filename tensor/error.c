@@ -36,11 +36,6 @@ tg_status tg_raise_device(tg_context *ctx, tg_status status, const char *functio
     return status ? tg_raise(ctx, status, function, "%s", ctx->device.message) : ctx->error;
 }
 
-bool tg_require(tg_context *ctx, const char *function, const void *pointer, const char *what) {
-    if (ctx && !pointer) tg_raise(ctx, TG_ERR_NULL, function, "%s is NULL", what);
-    return ctx && pointer && !ctx->error;
-}
-
 tg_status tg_error(const tg_context *ctx) {
     return ctx ? ctx->error : TG_ERR_NULL;
 }

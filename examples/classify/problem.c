@@ -72,6 +72,7 @@ static void split_rows(problem *p, double test_share) {
     const int64_t *order = tg_data(tg_randperm(p->data.host, p->data.rows));
     double *seen = allocate(p->data.host, p->labels.values.count, sizeof *seen);
     for (int64_t i = 0; i < p->data.rows; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a failed allocation ends the program */
         int64_t label = p->labels.codes[order[i]];
         if (label < 0) continue;
         double before = seen[label]++;

@@ -33,11 +33,13 @@ static int calls_in_backward(tg_tensor *y, const char *function) {
 }
 
 START_TEST(the_four_rules_call_the_vendors_operators) {
+    const char *package = getenv("ASCEND_OPP_PATH");
     tg_tensor *x = leaf(TG_DIMS(4, 3)), *bias = leaf(TG_DIMS(2, 3));
     tg_tensor *ends = TENSOR(TG_I32, TG_DIMS(2), 1, 4), *sizes = TENSOR(TG_I64, TG_DIMS(2), 1, 3);
     ck_assert_int_eq(calls_in_backward(tg_silu(x), "aclnnSiluBackward"), 1);
-    ck_assert_int_eq(calls_in_backward(tg_asin(x), "aclnnAsinGrad"), !strstr(getenv("ASCEND_OPP_PATH"), "/absent"));
-    ck_assert_int_eq(calls_in_backward(tg_grouped_bias_add(x, bias, ends, TG_GROUP_ENDS), "aclnnGroupedBiasAddGrad"), 1);
+    ck_assert_int_eq(calls_in_backward(tg_asin(x), "aclnnAsinGrad"), package && !strstr(package, "/absent"));
+    ck_assert_int_eq(calls_in_backward(tg_grouped_bias_add(x, bias, ends, TG_GROUP_ENDS), "aclnnGroupedBiasAddGrad"),
+                     1);
     ck_assert_int_eq(
         calls_in_backward(tg_grouped_bias_add(x, bias, sizes, TG_GROUP_SIZES), "aclnnGroupedBiasAddGradV2"), 1);
     ck_assert_int_eq(calls_in_backward(tg_reflection_pad(x, TG_DIMS(1, 2)), "aclnnReflectionPad1dBackward"), 1);
@@ -48,7 +50,8 @@ END_TEST
 START_TEST(views_go_as_strides) {
     tg_tensor *x = tg_normal(ctx, TG_F32, TG_DIMS(6, 6), 0, 1);
     watch("aclnnInplaceCopy");
-    tg_matmul(tg_transpose(x, 0, 1), tg_add(tg_slice(x, 1, 1, 6, 2), tg_expand(tg_slice(x, 1, 0, 1, 1), TG_DIMS(6, 3))));
+    tg_matmul(tg_transpose(x, 0, 1),
+              tg_add(tg_slice(x, 1, 1, 6, 2), tg_expand(tg_slice(x, 1, 0, 1, 1), TG_DIMS(6, 3))));
     ck_assert_int_eq(sightings, 0);
 }
 END_TEST
@@ -56,7 +59,7 @@ END_TEST
 /* The loss comes back, and so do the labels and the indices, each time that an op checks them. */
 START_TEST(a_warm_step_allocates_nothing_and_downloads_only_indices) {
     enum { BATCH = 2 };
-    static const size_t integers[BENCH_MODEL_COUNT] = {BATCH, BATCH, 6 * BATCH + 4 * 8, BATCH, 2 * BATCH * 64};
+    static const size_t integers[BENCH_MODEL_COUNT] = {BATCH, BATCH, 6 * BATCH + 4 * 8, BATCH, 2UL * BATCH * 64};
     bench_model model = bench_model_new(ctx, bench_model_names[_i], TG_F32, BATCH);
     bench_model_step(&model);
     bench_model_step(&model);
@@ -81,13 +84,13 @@ START_TEST(a_vendor_error_has_the_operator_the_code_and_the_message) {
 END_TEST
 
 START_TEST(the_cache_is_emptied_when_the_device_is_full) {
-    enum { MIB = 1 << 20 };
+    const int64_t mebibyte = 1 << 20;
     tg_scope scope = tg_scope_begin(ctx);
-    tg_zeros(ctx, TG_U8, TG_DIMS(8 * MIB));
+    tg_zeros(ctx, TG_U8, TG_DIMS(8 * mebibyte));
     tg_scope_end(ctx, scope);
-    emulator.capacity = emulator.bytes_allocated + MIB;
-    ck_assert_ptr_nonnull(tg_zeros(ctx, TG_U8, TG_DIMS(6 * MIB)));
-    ck_assert_ptr_null(tg_zeros(ctx, TG_U8, TG_DIMS(64 * MIB)));
+    emulator.capacity = emulator.bytes_allocated + (size_t)mebibyte;
+    ck_assert_ptr_nonnull(tg_zeros(ctx, TG_U8, TG_DIMS(6 * mebibyte)));
+    ck_assert_ptr_null(tg_zeros(ctx, TG_U8, TG_DIMS(64 * mebibyte)));
     ASSERT_ERROR(ctx, TG_ERR_MEMORY, "207001");
     ASSERT_VALUES(tg_full(ctx, TG_F32, TG_DIMS(1), 3), 0, 3);
 }

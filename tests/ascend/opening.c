@@ -97,7 +97,7 @@ END_TEST
 static int asin_grad_found(void) {
     tg_context *npu = tg_open("ascend");
     ASSERT_OK(npu);
-    int found = ((const tg_npu *)npu->device.state)->asin_grad;
+    int found = (int)((const tg_npu *)npu->device.state)->asin_grad;
     tg_close(npu);
     return found;
 }

@@ -44,7 +44,8 @@ START_TEST(reshape_copies_only_where_it_must) {
 END_TEST
 
 START_TEST(shapes_broadcast_as_in_numpy) {
-    ASSERT_VALUES(tg_add(count_to(2, TG_DIMS(2, 1)), TENSOR(TG_F32, TG_DIMS(3), 10, 20, 30)), 0, 10, 20, 30, 11, 21, 31);
+    ASSERT_VALUES(tg_add(count_to(2, TG_DIMS(2, 1)), TENSOR(TG_F32, TG_DIMS(3), 10, 20, 30)), 0, 10, 20, 30, 11, 21,
+                  31);
     ASSERT_SHAPE(tg_add(count_to(1, TG_SCALAR), count_to(1, TG_SCALAR)), TG_SCALAR);
     ASSERT_SHAPE(tg_add(tg_zeros(ctx, TG_F32, TG_DIMS(0, 1)), count_to(3, TG_DIMS(3))), TG_DIMS(0, 3));
     ASSERT_SHAPE(tg_mul(count_to(4, TG_DIMS(2, 1, 1, 1, 2, 1, 1, 1)), count_to(6, TG_DIMS(3, 1, 1, 1, 2))),

@@ -17,7 +17,9 @@ complain() {
 
 # quotes ORIGINAL QUOTE
 quotes() {
-    local rest=$'\n'$(sed 's/^ *//' <<<"$1")$'\n' quote=$'\n'$(sed 's/^ *//' <<<"$2")$'\n...\n' piece
+    local rest quote piece
+    rest=$'\n'$(printf '%s\n' "$1" | sed 's/^ *//')$'\n'
+    quote=$'\n'$(printf '%s\n' "$2" | sed 's/^ *//')$'\n...\n'
     while [[ $quote == *$'\n...\n'* ]]; do
         piece=${quote%%$'\n...\n'*}$'\n'
         [[ $rest == *"$piece"* ]] || return 1

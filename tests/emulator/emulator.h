@@ -14,6 +14,7 @@ int emu_enter(const char *function);
 void emu_leave(const int *unused);
 
 /* Holds the lock until the function returns. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a variable's name */
 #define ENTER(code) __attribute__((cleanup(emu_leave))) int code = emu_enter(__func__)
 
 /* Both set the thread's message and return `code`. A breach is also printed and counted. */

@@ -44,7 +44,7 @@ refuses() {
 }
 
 drew() {
-    grep -q '<polyline\|<path' "$1" && [[ $(tail -n 1 "$1") == '</svg>' ]] || fail "$1 holds no curve"
+    [[ $(<"$1") == *'<polyline'*'</svg>' ]] || fail "$1 holds no curve"
 }
 
 # The first 512 images of each part of Fashion-MNIST, in the folder small.

@@ -7,6 +7,7 @@ static tg_tensor *load(bytes content) {
 static bytes reversed_each(bytes values, size_t width) {
     char reversed[64];
     for (size_t i = 0; i < values.count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the count is a multiple of the width */
         reversed[i] = ((const char *)values.at)[i / width * width + width - 1 - i % width];
     return join((bytes){reversed, values.count}, NOTHING);
 }

@@ -243,6 +243,7 @@ void expect(const char *name, const tg_view *view, const double *exact, const do
     if (!view) return;
     const double *actual = values_of(view);
     for (int64_t i = 0; i < view->numel; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): callers fill an element for each of the view's */
         double bound = bounds && isfinite(exact[i]) && !isnan(bounds[i]) ? bounds[i] : 0;
         if (fabs(actual[i] - exact[i]) <= bound || (isnan(actual[i]) && isnan(exact[i]))) continue;
         /* A bound on f32 includes its rounding, unless the result overflows or is to be exact. */

@@ -58,7 +58,7 @@ static void check_map(const map *m, const tg_view *a, const tg_view *b, tg_dims 
     }
     run(launch);
     /* x·σ(x) magnifies the rounding of a subnormal σ by up to 104. */
-    double underflow = m->kernel == TG_KERNEL_SILU ? 0x1p-142 : m->roundings ? 0x1p-148 : 0;
+    double underflow = m->kernel == TG_KERNEL_SILU ? 0x1p-142 : m->roundings > 0 ? 0x1p-148 : 0;
     expect_near("out", launch.out[0], exact_result(launch), m->roundings * 0x1p-24, underflow);
 }
 

@@ -22,7 +22,7 @@ static void asin_grad(void) {
     }
     begin_case("asin_grad next to ±1");
     tg_view *near = blank(TG_F32, DENSE, TG_DIMS(8192)), *dy = uniform(TG_F32, DENSE, TG_DIMS(8192), -2, 2);
-    for (int i = 0; i < 8192; i++) set_value(near, i, (i % 2 ? -1 : 1) * (1 - 0x1p-24 * (i / 4 - 2)));
+    for (int i = 0; i < 8192; i++) set_value(near, i, (i % 2 ? -1 : 1) * (1 - 0x1p-24 * ((i >> 2) - 2)));
     set_value(dy, 8, 0);
     set_value(dy, 9, INFINITY);
     check_asin_grad(dy, near);

@@ -195,7 +195,8 @@ static void attend(const attention *a, int64_t head, int64_t query) {
     int64_t w = a->width, vw = a->value_width, row = head * a->queries + query, first = head * a->keys;
     double scale = 1 / sqrt((double)w), total = 0, mean = 0;
     for (int64_t key = 0; key < a->keys; key++) {
-        bool seen = (!a->causal || key <= query + a->keys - a->queries) && (!a->mask || a->mask[query * a->keys + key]);
+        bool seen =
+            (!a->causal || key <= query + a->keys - a->queries) && (!a->mask || a->mask[query * a->keys + key] != 0);
         total += a->weights[key] = seen ? exp(scale * dot(a->in[Q] + row * w, a->in[K] + (first + key) * w, w)) : 0;
         a->slopes[key] = dot(a->dy + row * vw, a->in[V] + (first + key) * vw, vw);
         mean += a->weights[key] * a->slopes[key];

@@ -143,7 +143,7 @@ static void check_groups(tg_dtype dtype, const double *sizes, int64_t groups, in
     const double *xs = values_of(x), *biases = values_of(bias);
     double *sums = new_doubles(groups * width), *biased = new_doubles(rows * width);
     for (int64_t g = 0, at = 0; g < groups; g++) {
-        for (int64_t end = at + (int64_t)sizes[list ? g : 0] * width; at < end; at++) {
+        for (int64_t end = at + (int64_t)sizes[list ? g : 0] * width; width > 0 && at < end; at++) {
             sums[g * width + at % width] += xs[at];
             biased[at] = xs[at] + biases[g * width + at % width];
         }

@@ -29,9 +29,12 @@ START_TEST(a_parameter_forgets_the_history_of_its_initial_value) {
 END_TEST
 
 START_TEST(bad_names_are_refused) {
-    static const char *const cases[][2] = {{"w", "\"w\" is taken"},      {"", "empty"},
-                                           {"\xff", "UTF-8"},            {"\xed\xa0\x80", "UTF-8"},
-                                           {"__metadata__", "reserved"}, {"__tapegrad__.random", "reserved"}};
+    static const char *const cases[][2] = {{"w", "\"w\" is taken"},
+                                           {"", "empty"},
+                                           {"\xff", "UTF-8"},
+                                           {"\xed\xa0\x80", "UTF-8"},
+                                           {"__metadata__", "reserved"},
+                                           {"__tapegrad__.random", "reserved"}};
     tg_params *params = tg_params_new(ctx);
     tg_tensor *one = TENSOR(TG_F32, TG_SCALAR, 1);
     tg_param(params, "w", one);
@@ -77,14 +80,10 @@ START_TEST(null_is_harmless) {
     tg_zero_grad(NULL);
     ck_assert(!tg_params_new(NULL) && !tg_params_at(NULL, 0) && !tg_params_name(NULL, 0) && !tg_params_count(NULL));
     ck_assert(!tg_sgd(NULL, 1) && !tg_adamw(NULL, 1) && !tg_clip_grad_norm(NULL, 1) && !tg_buffer(NULL, "b", NULL));
-    const tg_status statuses[] = {tg_optim_step(NULL),
-                                  tg_optim_set(NULL, TG_BETA1, 0),
-                                  tg_optim_set_for(NULL, NULL, TG_BETA1, 0),
-                                  tg_params_save(NULL, "x"),
-                                  tg_params_load(NULL, "x"),
-                                  tg_params_load_partial(NULL, "x", &loaded),
-                                  tg_checkpoint_save(NULL, "x"),
-                                  tg_checkpoint_load(NULL, "x")};
+    const tg_status statuses[] = {
+        tg_optim_step(NULL),           tg_optim_set(NULL, TG_BETA1, 0), tg_optim_set_for(NULL, NULL, TG_BETA1, 0),
+        tg_params_save(NULL, "x"),     tg_params_load(NULL, "x"),       tg_params_load_partial(NULL, "x", &loaded),
+        tg_checkpoint_save(NULL, "x"), tg_checkpoint_load(NULL, "x")};
     for (int i = 0; i < COUNT(statuses); i++) ck_assert_int_eq(statuses[i], TG_ERR_NULL);
     ck_assert_int_eq(loaded, 0);
 }

@@ -83,6 +83,7 @@ static void compute_doubles(const tg_launch *launch, int64_t count, double *a, c
 /* Signed overflow is undefined, so arithmetic that may wrap round is unsigned. */
 #define WRAP(x, operator, y) (int64_t)((uint64_t)(x) operator(uint64_t)(y))
 
+/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see the cursors fill the arrays */
 static void compute_integers(const tg_launch *launch, int64_t count, int64_t *a, const int64_t *b, const int64_t *c) {
     const double *scalar = launch->attrs;
     switch (launch->kernel) {
@@ -98,6 +99,7 @@ static void compute_integers(const tg_launch *launch, int64_t count, int64_t *a,
     default: break;
     }
 }
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 static void compute_range(void *work, int64_t begin, int64_t end, int thread) {
     (void)thread;

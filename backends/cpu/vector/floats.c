@@ -25,7 +25,7 @@ static void read_bytes(tg_cursor *cursor, int64_t count, float *restrict to) {
         run = tg_cursor_run(cursor, count);
         const uint8_t *from = tg_cursor_data(cursor);
         tg_cursor_skip(cursor, run);
-        for (int64_t i = 0; i < run; i++) to[i] = from[i * stride] < largest ? from[i * stride] : largest;
+        for (int64_t i = 0; i < run; i++) to[i] = (float)(from[i * stride] < largest ? from[i * stride] : largest);
     }
 }
 

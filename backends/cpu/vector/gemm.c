@@ -60,7 +60,7 @@ static void pack_panels(float *panels, const tg_product *p, int64_t first, int64
 /* Packing is for what the tiles cannot read, and for what is spread out and will be read many times. */
 static void multiply_block(const tg_product *p, float *workspace) {
     int64_t width = even_piece(p->n, TILE_COLUMNS, VEC_WIDTH), first_packed = p->n;
-    if (p->b.across != 1 || (p->m > 2 * TILE_ROWS && p->b.down > width && p->k * p->b.down > NEAR_FLOATS))
+    if (p->b.across != 1 || (p->m > 2L * TILE_ROWS && p->b.down > width && p->k * p->b.down > NEAR_FLOATS))
         first_packed = 0;
     else if (p->n % VEC_WIDTH) first_packed = p->n / width * width;
     if (first_packed < p->n) pack_panels(workspace, p, first_packed, width);

@@ -21,6 +21,7 @@ int emu_find_stream(aclrtStream handle, emu_stream **stream) {
     const emu_object *object = emu_find(EMU_STREAM, handle);
     *stream = object ? object->contents : &context->default_stream;
     if (handle && !object) return emu_breach(ACL_ERROR_RT_PARAM_INVALID, "the stream is not alive");
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a live stream has contents */
     if ((*stream)->context == emu_current_context) return 0;
     return emu_refuse(ACL_ERROR_RT_STREAM_CONTEXT, "the stream is not in the current context");
 }
@@ -66,6 +67,7 @@ int emu_enqueue(aclrtStream handle, emu_task *task) {
         free(task);
         return code;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without a stream there is a code */
     *(stream->first ? &stream->last->next : &stream->first) = task;
     stream->last = task;
     return 0;

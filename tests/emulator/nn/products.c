@@ -9,7 +9,7 @@ static void take_math_type(emu_task *task, int8_t type, aclDataType dtype) {
     emu_require(task, type >= KEEP_DTYPE && type <= USE_HF32, "cubeMathType is unknown");
     emu_require(task, type != USE_F16 || dtype != ACL_BF16, "bf16 cannot be computed in f16");
     emu_require(task, type != USE_HF32 || dtype == ACL_FLOAT, "HF32 is for f32");
-    task->options[0] = type;
+    task->options[0] = (unsigned char)type;
 }
 
 /* Every cubeMathType but 0 cuts f32 down to f16's 11 bits. HF32 keeps the range. */
@@ -85,6 +85,7 @@ static void convolve_planes(const emu_task *task, operand x, operand w, operand 
                     x.gradient[at_x].real += y.gradient[at_y].real * w.values[at_w].real;
                     w.gradient[at_w].real += y.gradient[at_y].real * x.values[at_x].real;
                 } else {
+                    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): y has values or a gradient */
                     y.values[at_y].real += x.values[at_x].real * w.values[at_w].real;
                 }
             }
