@@ -2,6 +2,7 @@
 #include "tests/ops/table.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 /* The upstream gradient counts as one more input, so that even a linear op has a second gradient. */
 enum { SEED = MOST_INPUTS, SLOTS };
@@ -156,9 +157,17 @@ static void compare_outcomes(const trial *t, const outcome *actual, const outcom
     }
 }
 
+static tg_context *oracle;
+
+static void close_oracle(void) {
+    tg_close(oracle);
+}
+
 void compare_with_oracle(tg_context *context, const trial *t) {
-    static tg_context *oracle; /* lasts as long as the process */
-    if (!oracle) oracle = open_isa("reference");
+    if (!oracle) {
+        oracle = open_isa("reference");
+        atexit(close_oracle);
+    }
     tg_scope oracle_scope = tg_scope_begin(oracle), scope = tg_scope_begin(context);
     trial exact = *t;
     exact.oracle = true;

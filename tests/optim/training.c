@@ -2,6 +2,8 @@
 
 #include "tensor/tensor.h"
 
+#include <string.h>
+
 enum { FEATURES = 5, CLASSES = 3, BATCH = 7 };
 
 training start_training(tg_context *context, tg_dtype dtype, bool adamw, int64_t width) {
@@ -45,6 +47,16 @@ void add_gradient(tg_tensor *param, tg_tensor *gradient) {
     tg_backward(tg_sum(tg_mul(param, gradient), TG_ALL_AXES, false));
 }
 
+static uint64_t stir(uint64_t hash, const unsigned char *bytes, size_t count) {
+    for (size_t at = 0; at < count; at += sizeof hash) {
+        uint64_t word = 0;
+        if (count - at >= sizeof word) memcpy(&word, bytes + at, sizeof word);
+        else memcpy(&word, bytes + at, count - at);
+        hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15U;
+    }
+    return hash;
+}
+
 uint64_t digest(tg_params *params) {
     uint64_t hash = 0xCBF29CE484222325U;
     for (int i = 0; i < tg_params_count(params); i++) {
@@ -52,7 +64,7 @@ uint64_t digest(tg_params *params) {
         tg_mark mark = tg_mark_scope(t->ctx);
         const unsigned char *bytes = tg_host_values(t, "digest");
         ck_assert_msg(bytes, "%s", tg_error_message(t->ctx));
-        for (size_t at = 0; at < tg_view_bytes(&t->view); at++) hash = (hash ^ bytes[at]) * 0x100000001B3U;
+        hash = stir(hash, bytes, tg_view_bytes(&t->view));
         tg_unwind(t->ctx, mark, NULL);
     }
     return hash;
