@@ -60,7 +60,7 @@ static bool check(tg_call *call) {
     if (op->dtypes && !tg_dtype_in(first->dtype, op->dtypes))
         return tg_check_dtype(call->ctx, op->name, first->dtype, op->dtypes);
     call->dtype = first->dtype;
-    call->shape = tg_view_shape(first);
+    tg_get_shape(first, &call->shape);
     return !op->check || op->check(call);
 }
 

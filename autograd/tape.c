@@ -53,7 +53,7 @@ static tg_node *append(tg_tensor *result, const char *function, int edges, const
     node->bytes = attrs_at + attr_bytes;
     if (attr_bytes) node->attrs = memcpy((char *)node + attrs_at, attrs, attr_bytes);
     node->dtype = result->view.dtype;
-    node->shape = tg_view_shape(&result->view);
+    tg_get_shape(&result->view, &node->shape);
     node->inputs = node->edge_count = 0;
     ctx->tape.release = release;
     tg_attach(result, node);

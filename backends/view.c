@@ -1,15 +1,5 @@
 #include "backends/view.h"
 
-tg_view tg_dense_view(void *base, tg_dtype dtype, int rank, const int64_t *shape) {
-    tg_view view = {.base = base, .numel = 1, .dtype = dtype, .rank = rank, .dense = true};
-    for (int axis = rank - 1; axis >= 0; axis--) {
-        view.shape[axis] = shape[axis];
-        view.strides[axis] = view.numel;
-        view.numel *= shape[axis];
-    }
-    return view;
-}
-
 void tg_view_update(tg_view *view) {
     view->numel = 1;
     view->dense = true;

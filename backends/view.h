@@ -4,6 +4,8 @@
 
 #include "tapegrad/types.h"
 
+#include <string.h>
+
 /* Element (i, j, ...) lies at base[offset + i·strides[0] + j·strides[1] + ...]. Everything counts elements,
  * and no stride is negative. `base` starts an allocation on the device, which the host may be unable to read. */
 typedef struct {
@@ -51,7 +53,28 @@ static inline void *tg_view_data(const tg_view *view) {
 }
 
 /* A row-major view of the memory at `base`. */
-tg_view tg_dense_view(void *base, tg_dtype dtype, int rank, const int64_t *shape);
+static inline void tg_set_dense_view(tg_view *view, void *base, tg_dtype dtype, int rank, const int64_t *shape) {
+    int64_t numel = 1;
+    memset(view->shape, 0, sizeof view->shape);
+    memset(view->strides, 0, sizeof view->strides);
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        view->shape[axis] = shape[axis];
+        view->strides[axis] = numel;
+        numel *= shape[axis];
+    }
+    view->base = base;
+    view->offset = 0;
+    view->numel = numel;
+    view->dtype = dtype;
+    view->rank = rank;
+    view->dense = true;
+}
+
+static inline tg_view tg_dense_view(void *base, tg_dtype dtype, int rank, const int64_t *shape) {
+    tg_view view;
+    tg_set_dense_view(&view, base, dtype, rank, shape);
+    return view;
+}
 
 /* Works out `numel` and `dense` again, after a change to the shape or the strides. */
 void tg_view_update(tg_view *view);

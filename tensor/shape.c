@@ -15,12 +15,6 @@ tg_text tg_shape_text(const tg_view *view) {
     return tg_dims_text(&shape);
 }
 
-tg_dims tg_view_shape(const tg_view *view) {
-    tg_dims shape = {.count = view->rank};
-    for (int axis = 0; axis < view->rank; axis++) shape.at[axis] = view->shape[axis];
-    return shape;
-}
-
 /* Shapes line up at their last axes. An axis of length 1, or a missing one, stretches to fit the other. */
 bool tg_broadcast(tg_dims *shape, int rank, const int64_t *other) {
     tg_dims result = {.count = rank > shape->count ? rank : shape->count};

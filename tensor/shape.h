@@ -14,7 +14,17 @@ typedef struct {
 tg_text tg_dims_text(const tg_dims *dims) __attribute__((cold));
 tg_text tg_shape_text(const tg_view *view) __attribute__((cold));
 
-tg_dims tg_view_shape(const tg_view *view);
+/* Past the rank, the extents mean nothing. */
+static inline void tg_get_shape(const tg_view *view, tg_dims *shape) {
+    shape->count = view->rank;
+    memcpy(shape->at, view->shape, sizeof shape->at);
+}
+
+static inline tg_dims tg_view_shape(const tg_view *view) {
+    tg_dims shape = {.count = view->rank};
+    for (int axis = 0; axis < view->rank; axis++) shape.at[axis] = view->shape[axis];
+    return shape;
+}
 
 static inline bool tg_has_shape(const tg_view *view, int rank, const int64_t *shape) {
     if (view->rank != rank) return false;

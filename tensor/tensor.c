@@ -56,7 +56,7 @@ tg_tensor *tg_empty(tg_context *ctx, const char *function, tg_dtype dtype, const
     size_t bytes = tg_element_size(dtype);
     for (int axis = 0; axis < shape->count; axis++) bytes *= (size_t)shape->at[axis];
     tg_tensor *t = allocate(ctx, function, bytes, tg_device_is_host(&ctx->device));
-    if (t) t->view = tg_dense_view(t->storage->data, dtype, shape->count, shape->at);
+    if (t) tg_set_dense_view(&t->view, t->storage->data, dtype, shape->count, shape->at);
     return t;
 }
 

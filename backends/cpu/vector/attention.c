@@ -65,7 +65,7 @@ static void softmax_lanes(float *scores, int64_t keys, int64_t horizon, vec scal
         for (int64_t key = start; key < smaller(start + 256, seen); key++) {
             vec s = vec_load(scores + key * QUERY_BLOCK) - largest;
             vec_mask negligible = vec_less(s, vec_set(-80)); /* subnormals are slow on some processors */
-            vec power = vec_select(negligible, vec_zero(), vec_exp(vec_max(vec_set(-80), s)));
+            vec power = vec_select(negligible, vec_zero(), vec_exp_of_negative(vec_max(vec_set(-80), s)));
             vec_store(scores + key * QUERY_BLOCK, power);
             sum += power;
         }

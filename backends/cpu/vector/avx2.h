@@ -33,8 +33,21 @@ TG_INLINE vec vec_load_part(const float *from, int64_t count) {
     return _mm256_maskload_ps(from, vec_lanes(count));
 }
 
+/* In pieces, because a masked store is very slow on AMD's processors. */
 TG_INLINE void vec_store_part(float *to, vec x, int64_t count) {
-    _mm256_maskstore_ps(to, vec_lanes(count), x);
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (count >= 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(x, 1);
+        to += 4;
+    }
+    if (count == 8) _mm_storeu_ps(to, rest);
+    if (count & 2) {
+        _mm_storeu_si64(to, _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+        to += 2;
+    }
+    if (count & 1) _mm_store_ss(to, rest);
 }
 
 TG_INLINE vec vec_fma(vec a, vec b, vec c) {
@@ -89,8 +102,12 @@ TG_INLINE float vec_largest(vec x) {
     return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
 }
 
-TG_INLINE vec vec_reverse(vec x) {
-    return _mm256_permutevar8x32_ps(x, _mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+TG_INLINE vec vec_evens(vec a, vec b) {
+    return (vec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xD8);
+}
+
+TG_INLINE vec vec_odds(vec a, vec b) {
+    return (vec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0xDD), 0xD8);
 }
 
 TG_INLINE void vec_transpose(vec rows[VEC_WIDTH]) {

@@ -85,8 +85,12 @@ TG_INLINE float vec_largest(vec x) {
     return _mm512_reduce_max_ps(x);
 }
 
-TG_INLINE vec vec_reverse(vec x) {
-    return _mm512_permutexvar_ps(_mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), x);
+TG_INLINE vec vec_evens(vec a, vec b) {
+    return _mm512_permutex2var_ps(a, _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0), b);
+}
+
+TG_INLINE vec vec_odds(vec a, vec b) {
+    return _mm512_permutex2var_ps(a, _mm512_set_epi32(31, 29, 27, 25, 23, 21, 19, 17, 15, 13, 11, 9, 7, 5, 3, 1), b);
 }
 
 TG_INLINE void vec_transpose(vec rows[VEC_WIDTH]) {

@@ -35,7 +35,7 @@ typedef struct {
 } vec_sigmoids;
 
 TG_INLINE vec_sigmoids vec_sigmoid(vec x) {
-    vec small = vec_exp(-vec_abs(x)), high = 1 / (1 + small), low = small * high;
+    vec small = vec_exp_of_negative(-vec_abs(x)), high = 1 / (1 + small), low = small * high;
     vec_mask negative = vec_less(x, vec_zero());
     return (vec_sigmoids){vec_select(negative, low, high), vec_select(negative, high, low)};
 }
@@ -54,7 +54,7 @@ TG_INLINE vec vec_silu_slope(vec x, vec_sigmoids sigmoid) {
 TG_INLINE vec vec_tanh(vec x) {
     static const float terms[] = {-1.0F / 3,    2.0F / 15,         -17.0F / 315,
                                   62.0F / 2835, -1382.0F / 155925, 21844.0F / 6081075};
-    vec size = vec_abs(x), square = x * x, small = vec_exp(-2 * size);
+    vec size = vec_abs(x), square = x * x, small = vec_exp_of_negative(-2 * size);
     vec series = vec_fma(size * square, VEC_POLYNOMIAL(square, terms), size);
     return vec_with_sign(vec_select(vec_less(size, vec_set(0.4F)), series, (1 - small) / (1 + small)), x);
 }
@@ -87,6 +87,11 @@ TG_INLINE vec vec_asin(vec x) {
     return vec_with_sign(vec_select(near, angle, vec_fma(angle, vec_set(-2), vec_set(0x1.921fb6p+0F))), x);
 }
 
+/* dy / √(1 - x²). Fused, the difference does not cancel. */
+TG_INLINE vec vec_asin_grad(vec dy, vec x) {
+    return dy / vec_sqrt(vec_fma(-x, x, vec_set(1)));
+}
+
 /* For x ≥ 0, exp(-x²)·P((x - 2) / (x + 2)) / (x + 2), with P found likewise. And erfc(-x) = 2 - erfc(x). */
 TG_INLINE vec vec_erfc(vec x) {
     static const float terms[] = {1.02158271F,      -0.687160716F,   0.279471742F,   -0.0364413365F,
@@ -95,7 +100,7 @@ TG_INLINE vec vec_erfc(vec x) {
     vec size = vec_min(vec_set(10.5F), vec_abs(x)), inverse = 1 / (size + 2); /* beyond that, it is 0 */
     vec square = size * size, lost = vec_fma(-size, size, square);            /* exp would magnify this rounding */
     vec factor = VEC_POLYNOMIAL((size - 2) * inverse, terms) * inverse;
-    vec tail = vec_exp(-square) * vec_fma(factor, lost, factor);
+    vec tail = vec_exp_of_negative(-square) * vec_fma(factor, lost, factor);
     return vec_select(vec_less(x, vec_zero()), 2 - tail, tail);
 }
 

@@ -5,12 +5,12 @@
 
 enum {
     BLOCK_DEPTH = 256,                           /* of k */
-    BLOCK_ROWS = 48,                             /* of a, which meet each panel of b in turn */
+    BLOCK_ROWS = 24,                             /* of a, which are packed at a time */
     BLOCK_COLUMNS = VEC_WIDTH == 16 ? 512 : 256, /* of b, which stay in the second-level cache */
-    NEAR_FLOATS = 8192,                          /* what lies within so many is read where it is */
+    NEAR_FLOATS = 16384,                         /* what lies within so many is read where it is */
     TURNED_ROWS = 128,
     TURNED_COLUMNS = 512, /* of c, when its transpose is computed */
-    DOT_DEPTH = BLOCK_DEPTH * VEC_WIDTH
+    DOT_DEPTH = 64 * VEC_WIDTH
 };
 
 /* The methods round differently, so the whole product chooses one for all of its shares. */
@@ -45,37 +45,47 @@ static inline int64_t even_piece(int64_t count, int64_t most, int64_t unit) {
     return round_up(count <= most ? count : divide_up(count, divide_up(count, most)), unit);
 }
 
-/* Packs the panels of b from column `first` on, each after the other. It reads b in the order of its memory. */
-static void pack_panels(float *panels, const tg_product *p, int64_t first, int64_t width) {
-    int64_t strip = p->b.across == 1 && p->n - first > width ? 8 : p->k;
-    for (int64_t top = 0; top < p->k; top += strip) {
-        for (int64_t left = first; left < p->n; left += width) {
-            int64_t columns = smaller(width, p->n - left), padded = round_up(columns, VEC_WIDTH);
-            tg_pack(panels + left * p->k + top * padded, padded, padded, corner(p->b, top, left),
-                    smaller(strip, p->k - top), columns);
+/* Whole panels of b, each after the other. It reads b in the order of its memory, a few rows at a time. */
+static void pack_panels(float *panels, tg_matrix b, int64_t k, int64_t columns) {
+    for (int64_t left = 0; b.across != 1 && left < columns; left += TILE_COLUMNS)
+        tg_pack(panels + left * k, TILE_COLUMNS, TILE_COLUMNS, corner(b, 0, left), k, TILE_COLUMNS);
+    for (int64_t top = 0; b.across == 1 && top < k; top += 8) {
+        for (int64_t left = 0; left < columns; left += TILE_COLUMNS) {
+            for (int64_t row = top; row < smaller(top + 8, k); row++) {
+                TG_UNROLL
+                for (int64_t j = 0; j < TILE_COLUMNS; j += VEC_WIDTH)
+                    vec_store(panels + left * k + row * TILE_COLUMNS + j, vec_load(b.at + row * b.down + left + j));
+            }
         }
     }
 }
 
-/* Packing is for what the tiles cannot read, and for what is spread out and will be read many times. */
-static void multiply_block(const tg_product *p, float *workspace) {
-    int64_t width = even_piece(p->n, TILE_COLUMNS, VEC_WIDTH), first_packed = p->n;
-    if (p->b.across != 1 || (p->m > 2L * TILE_ROWS && p->b.down > width && p->k * p->b.down > NEAR_FLOATS))
-        first_packed = 0;
-    else if (p->n % VEC_WIDTH) first_packed = p->n / width * width;
-    if (first_packed < p->n) pack_panels(workspace, p, first_packed, width);
+static inline bool is_spread_out(int64_t rows, int64_t down, int64_t width) {
+    return down > width && rows * down > NEAR_FLOATS;
+}
 
-    bool pack_a = p->a.down == 1 && p->a.across > BLOCK_ROWS && p->k * p->a.across > NEAR_FLOATS;
-    float *packed_a = workspace + p->k * round_up(p->n, VEC_WIDTH);
-    for (int64_t top = 0; top < p->m; top += BLOCK_ROWS) {
-        int64_t rows = smaller(BLOCK_ROWS, p->m - top);
-        if (pack_a) tg_pack(packed_a, BLOCK_ROWS, rows, transposed(corner(p->a, top, 0)), p->k, rows);
-        for (int64_t left = 0; left < p->n; left += width) {
-            tg_product panel = part_of(p, top, rows, left, width);
-            if (pack_a) panel.a = (tg_matrix){packed_a, 1, BLOCK_ROWS};
-            if (left >= first_packed) panel.b = (tg_matrix){workspace + left * p->k, round_up(panel.n, VEC_WIDTH), 1};
-            tg_multiply_tiles(&panel);
+/* Packing is for what the tiles cannot read, and for what is spread out and will be read many times. The columns
+ * are some whole panels and a narrower rest. */
+static void multiply_block(const tg_product *p, float *workspace) {
+    int64_t whole = p->n / TILE_COLUMNS * TILE_COLUMNS, rest = p->n - whole, padded = round_up(rest, VEC_WIDTH);
+    bool pack_b = p->b.across != 1 || (p->m > 2L * TILE_ROWS && is_spread_out(p->k, p->b.down, TILE_COLUMNS));
+    bool pack_rest = rest > 0 && (pack_b || rest != padded);
+    bool pack_a = p->a.down == 1 && p->n > TILE_COLUMNS && is_spread_out(p->k, p->a.across, 2L * BLOCK_ROWS);
+    float *packed_rest = workspace + whole * p->k, *packed_a = packed_rest + padded * p->k;
+    if (pack_b) pack_panels(workspace, p->b, p->k, whole);
+    if (pack_rest) tg_pack(packed_rest, padded, padded, corner(p->b, 0, whole), p->k, rest);
+
+    int64_t height = pack_a || (whole && rest) ? BLOCK_ROWS : p->m, down = round_up(p->k, VEC_WIDTH);
+    for (int64_t top = 0; top < p->m; top += height) {
+        tg_product left = part_of(p, top, height, 0, whole), right = part_of(p, top, height, whole, rest);
+        if (pack_a) {
+            tg_pack(packed_a, down, down, left.a, left.m, p->k);
+            left.a = right.a = (tg_matrix){packed_a, down, 1};
         }
+        if (pack_b) left.b = (tg_matrix){workspace, TILE_COLUMNS, 1};
+        if (pack_rest) right.b = (tg_matrix){packed_rest, padded, 1};
+        if (whole) tg_multiply_tiles(&left, pack_b ? TILE_COLUMNS * p->k : TILE_COLUMNS);
+        if (rest) tg_multiply_tiles(&right, 0);
     }
 }
 
@@ -120,8 +130,9 @@ static void multiply_turned(const tg_product *p, float *workspace) {
 }
 
 static void multiply_by_dots(const tg_product *p) {
-    for (int64_t start = 0; start < p->k; start += DOT_DEPTH) {
-        tg_product layer = layer_of(p, start, DOT_DEPTH);
+    int64_t depth = even_piece(p->k, DOT_DEPTH, VEC_WIDTH);
+    for (int64_t start = 0; start < p->k; start += depth) {
+        tg_product layer = layer_of(p, start, depth);
         tg_multiply_dots(&layer);
     }
 }
@@ -152,7 +163,7 @@ static method choose_method(const tg_product *p) {
         best = BY_TURNED_TILES;
         least = turned;
     }
-    double dots = (double)(round_up(p->m, DOT_ROWS) * round_up(p->n, DOT_COLUMNS)) *
+    double dots = (double)(round_up(p->m, DOT_ROWS) * round_up(p->n, DOT_COLUMNS / 2)) *
                   (1.3 * (double)divide_up(p->k, VEC_WIDTH) + 10);
     return dots < least && p->a.across == 1 && p->b.down == 1 ? BY_DOTS : best;
 }
@@ -160,7 +171,8 @@ static method choose_method(const tg_product *p) {
 int64_t tg_gemm_workspace(int64_t m, int64_t n, int64_t k) {
     int64_t turned_rows = whole_lines(smaller(m, TURNED_ROWS));
     int64_t columns = larger(whole_lines(smaller(n, BLOCK_COLUMNS)), turned_rows);
-    return smaller(k, BLOCK_DEPTH) * (columns + BLOCK_ROWS) + turned_rows * smaller(n, TURNED_COLUMNS);
+    int64_t packed = round_up(smaller(k, BLOCK_DEPTH), VEC_WIDTH) * (columns + BLOCK_ROWS);
+    return whole_lines(packed) + turned_rows * smaller(n, TURNED_COLUMNS);
 }
 
 void tg_gemm(const tg_product *product, float *workspace) {

@@ -57,8 +57,9 @@ void tg_pack(float *to, int64_t down, int64_t width, tg_matrix from, int64_t row
 /* The sums of a tile stay in registers, with room left for a row of b and an element of a. */
 enum { TILE_ROWS = 6, TILE_VECTORS = VEC_REGISTERS / 8, TILE_COLUMNS = TILE_VECTORS * VEC_WIDTH };
 
-/* For n up to TILE_COLUMNS. The rows of b are contiguous, and can be read in whole vectors. */
-void tg_multiply_tiles(const tg_product *product);
+/* n is less than TILE_COLUMNS, or a multiple of it. b is in panels of that width, `panel_step` apart, whose rows
+ * are contiguous and can be read in whole vectors. */
+void tg_multiply_tiles(const tg_product *product, int64_t panel_step);
 
 /* The rows of a and the columns of b are contiguous. */
 enum { DOT_COLUMNS = 4, DOT_ROWS = VEC_WIDTH / DOT_COLUMNS };

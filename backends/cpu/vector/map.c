@@ -53,7 +53,7 @@ MAP(le, TRUTH(vec_less_equal(A, B)))
 MAP(gt, TRUTH(vec_less(B, A)))
 MAP(ge, TRUTH(vec_less_equal(B, A)))
 MAP(where, vec_select(vec_equal(A, vec_zero()), C, B))
-MAP(asin_grad, A / vec_sqrt(vec_fma(-B, B, vec_set(1)))) /* fused, 1 - x² does not cancel */
+MAP(asin_grad, vec_asin_grad(A, B))
 MAP(silu_grad, A * vec_silu_slope(B, vec_sigmoid(B)))
 
 static const struct {

@@ -84,9 +84,12 @@ TG_INLINE float vec_largest(vec x) {
     return vmaxvq_f32(x);
 }
 
-TG_INLINE vec vec_reverse(vec x) {
-    vec pairs = vrev64q_f32(x);
-    return vextq_f32(pairs, pairs, 2);
+TG_INLINE vec vec_evens(vec a, vec b) {
+    return vuzp1q_f32(a, b);
+}
+
+TG_INLINE vec vec_odds(vec a, vec b) {
+    return vuzp2q_f32(a, b);
 }
 
 TG_INLINE void vec_transpose(vec rows[VEC_WIDTH]) {

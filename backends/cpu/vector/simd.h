@@ -14,7 +14,7 @@
  *   vec_less, vec_less_equal, vec_equal    a `vec_mask`, which is false for a NaN and takes & and |
  *   vec_select(mask, yes, no), vec_any(mask)
  *   vec_sum, vec_largest             across the lanes, in a fixed order; the latter may miss a NaN
- *   vec_reverse
+ *   vec_evens(a, b), vec_odds(a, b)  every other lane of a, and then of b
  *   vec_transpose(rows)              of VEC_WIDTH vectors, in place
  *   vec_halves                       VEC_WIDTH 16-bit values, with vec_from_f16, vec_to_f16, vec_widen, vec_narrow */
 #ifndef TG_BACKENDS_CPU_VECTOR_SIMD_H
@@ -46,6 +46,14 @@ TG_INLINE vec vec_zero(void) {
     return vec_set(0);
 }
 
+/* Keeps the compiler from loading x again for each use. */
+TG_INLINE vec vec_in_register(vec x) {
+#ifndef TG_ISA_NEON
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 TG_INLINE vec vec_abs(vec x) {
     return (vec)((vec_bits)x & 0x7FFFFFFFU);
 }
@@ -54,6 +62,16 @@ TG_INLINE vec vec_abs(vec x) {
 TG_INLINE vec_mask vec_first(int64_t count) {
     static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return vec_less(vec_load(lanes), vec_set((float)count));
+}
+
+/* Lane i is the sum of the lanes of rows[i], added as a binary tree. The rows are used up. */
+TG_INLINE vec vec_sums(vec rows[VEC_WIDTH]) {
+    TG_UNROLL
+    for (int i = 0; i < VEC_WIDTH - 1; i++) {
+        vec a = rows[2 * i % VEC_WIDTH], b = rows[(2 * i + 1) % VEC_WIDTH];
+        rows[i] = vec_evens(a, b) + vec_odds(a, b);
+    }
+    return rows[VEC_WIDTH - 2];
 }
 
 TG_INLINE vec vec_from_bf16(vec_halves x) {

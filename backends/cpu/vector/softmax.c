@@ -33,7 +33,7 @@ TG_INLINE void measure(row_block *b, bool keep) {
         float *out = keep ? b->out + r * width : NULL;
         double total = 0;
         TG_SUM_VECTORS(total, width, {
-            term = vec_exp(TG_OR_ELSE(TG_GET(x) - peak, 0));
+            term = vec_exp_of_negative(TG_OR_ELSE(TG_GET(x) - peak, 0));
             if (keep) TG_PUT(out, term);
         })
         b->total[r] = (float)total;
