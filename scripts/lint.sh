@@ -24,10 +24,10 @@ check_includes() {
 
 # Headers are checked through the sources that include them.
 check_tidy() {
-    need libopenmpi-dev
-    configure mpi || return
+    need clang libopenmpi-dev
+    configure mpi -B build/lint -DCMAKE_C_COMPILER=clang || return
     printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'source scripts/common.sh && quietly "$@"' - \
-        clang-tidy -p build/mpi --quiet --extra-arg=-Wno-unknown-warning-option
+        clang-tidy -p build/lint --quiet --extra-arg=-Wno-unknown-warning-option
 }
 
 # Folder by folder, since scripts in two folders may share a name.

@@ -102,8 +102,8 @@ static bool try_transposing(tg_device *device, const tg_view *out, const tg_view
                        .columns = out->shape[across],
                        .in_stride = in.strides[across],
                        .out_stride = out->strides[down]};
-    tg_parallel_for(device, t.out.numel * (t.rows / VEC_WIDTH), 0.15 * VEC_WIDTH * (double)t.columns, transpose_strips,
-                    &t);
+    tg_parallel_vectors(device, t.out.numel * (t.rows / VEC_WIDTH), 0.15 * VEC_WIDTH * (double)t.columns,
+                        transpose_strips, &t);
     return true;
 }
 
@@ -120,7 +120,7 @@ tg_status TG_ISA_NAME(tg_vector_copy)(tg_device *device, const tg_launch *launch
         if (same && try_transposing(device, out, in)) return TG_OK;
         if (same && out->dtype != TG_F32) return tg_run_reference(device, launch); /* f32 would alter a NaN's bits */
     }
-    tg_parallel_for(device, tg_pieces(out->numel, TG_TILE), 0.05 * TG_TILE, copy, (void *)launch);
+    tg_parallel_vectors(device, tg_pieces(out->numel, TG_TILE), 0.05 * TG_TILE, copy, (void *)launch);
     return TG_OK;
 }
 

@@ -18,6 +18,12 @@ static inline int64_t tg_pieces(int64_t count, int64_t length) {
     return (count + length - 1) / length;
 }
 
+/* tg_parallel_for, for a `cost` that holds with vectors of 16 lanes. */
+static inline void tg_parallel_vectors(tg_device *device, int64_t count, double cost, tg_range_fn function,
+                                       void *work) {
+    tg_parallel_for(device, count, cost * 16 / VEC_WIDTH, function, work);
+}
+
 static inline int64_t tg_row_length(const tg_view *view) {
     return view->rank ? view->shape[view->rank - 1] : 1;
 }

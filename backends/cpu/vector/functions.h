@@ -29,13 +29,13 @@ TG_INLINE vec vec_minimum(vec a, vec b) {
     return vec_select(vec_equal(a, a), vec_min(a, b), a);
 }
 
-/* σ(x) and σ(-x), from one exponential that cannot overflow. */
+/* σ(x) and σ(-x), from exp(-|x|), which cannot overflow. */
 typedef struct {
     vec plus, minus;
 } vec_sigmoids;
 
 TG_INLINE vec_sigmoids vec_sigmoid(vec x) {
-    vec small = vec_exp_of_negative(-vec_abs(x)), high = 1 / (1 + small), low = small * high;
+    vec small = vec_exp_of_negative((vec)((vec_bits)x | 0x80000000U)), high = 1 / (1 + small), low = small * high;
     vec_mask negative = vec_less(x, vec_zero());
     return (vec_sigmoids){vec_select(negative, low, high), vec_select(negative, high, low)};
 }

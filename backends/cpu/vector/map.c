@@ -1,23 +1,33 @@
-/* The kernels whose output element depends on one element of each input. Each is a loop over dense f32. */
+/* The kernels whose output element depends on one element of each input. Each is a loop over dense floats. */
 #include "backends/cpu/vector/elementwise.h"
 #include "backends/cpu/vector/functions.h"
 
 enum { MOST_INPUTS = 3 };
 
-typedef void map_fn(float *out, const float *const *in, int64_t count, const void *attrs);
+typedef void map_fn(tg_dtype dtype, void *out, const void *const *in, int64_t count, const void *attrs);
 
 /* The expression sees the inputs as A, B and C. */
-#define A TG_GET(a)
-#define B TG_GET(b)
-#define C TG_GET(c)
-#define MAP_WITH(name, constants, expression)                                                      \
-    static void map_##name(float *out, const float *const *in, int64_t count, const void *attrs) { \
-        const float *a = in[0], *b = in[1], *c = in[2];                                            \
-        (void)b, (void)c, (void)attrs;                                                             \
-        constants;                                                                                 \
-        TG_EACH_VECTOR(0, count, TG_PUT(out, expression));                                         \
+#define A vec_load_as(dtype, a, i, lanes)
+#define B vec_load_as(dtype, b, i, lanes)
+#define C vec_load_as(dtype, c, i, lanes)
+#define LOOP(constant_dtype, expression)                                          \
+    do {                                                                          \
+        const tg_dtype dtype = constant_dtype;                                    \
+        TG_EACH_VECTOR(0, count, vec_store_as(dtype, out, i, lanes, expression)); \
+    } while (0)
+#define MAP_FUNCTION(name, ...)                                                                                  \
+    static void map_##name(tg_dtype given, void *out, const void *const *in, int64_t count, const void *attrs) { \
+        const void *a = in[0], *b = in[1], *c = in[2];                                                           \
+        (void)given, (void)b, (void)c, (void)attrs;                                                              \
+        __VA_ARGS__;                                                                                             \
     }
-#define MAP(name, expression) MAP_WITH(name, , expression)
+#define MAP(name, expression) MAP_FUNCTION(name, LOOP(TG_F32, expression))
+#define MAP_WITH(name, constants, expression) MAP_FUNCTION(name, constants; LOOP(TG_F32, expression))
+
+/* This also has loops for f16 and bf16, whose conversions then hide behind the arithmetic. */
+#define MAP_HALVES_TOO(name, expression)                              \
+    MAP_FUNCTION(name, if (given == TG_F16) LOOP(TG_F16, expression); \
+                 else if (given == TG_BF16) LOOP(TG_BF16, expression); else LOOP(TG_F32, expression))
 #define SCALAR const vec scalar = vec_set((float)*(const double *)attrs)
 #define BOUNDS                       \
     const tg_bounds *bounds = attrs; \
@@ -53,12 +63,13 @@ MAP(le, TRUTH(vec_less_equal(A, B)))
 MAP(gt, TRUTH(vec_less(B, A)))
 MAP(ge, TRUTH(vec_less_equal(B, A)))
 MAP(where, vec_select(vec_equal(A, vec_zero()), C, B))
-MAP(asin_grad, vec_asin_grad(A, B))
-MAP(silu_grad, A * vec_silu_slope(B, vec_sigmoid(B)))
+MAP_HALVES_TOO(asin_grad, vec_asin_grad(A, B))
+MAP_HALVES_TOO(silu_grad, A * vec_silu_slope(B, vec_sigmoid(B)))
 
 static const struct {
     map_fn *function;
     double cost; /* nanoseconds for an element, roughly */
+    bool takes_halves;
 } maps[TG_KERNEL_COUNT] = {
     [TG_KERNEL_NEG] = {map_neg, 0.06},
     [TG_KERNEL_ABS] = {map_abs, 0.06},
@@ -88,8 +99,8 @@ static const struct {
     [TG_KERNEL_GT] = {map_gt, 0.1},
     [TG_KERNEL_GE] = {map_ge, 0.1},
     [TG_KERNEL_WHERE] = {map_where, 0.1},
-    [TG_KERNEL_ASIN_GRAD] = {map_asin_grad, 0.2},
-    [TG_KERNEL_SILU_GRAD] = {map_silu_grad, 0.2},
+    [TG_KERNEL_ASIN_GRAD] = {map_asin_grad, 0.3, true},
+    [TG_KERNEL_SILU_GRAD] = {map_silu_grad, 0.3, true},
 };
 // clang-format on
 
@@ -103,31 +114,41 @@ static void map_tiles(void *work, int64_t first_tile, int64_t end_tile, int thre
     for (int k = 0; k < launch->inputs; k++) tg_cursor_start_at(&from[k], launch->in[k], result, begin);
 
     _Alignas(TG_ALIGNMENT) float buffers[MOST_INPUTS][TG_TILE];
-    const float *in[MOST_INPUTS] = {NULL};
+    const void *in[MOST_INPUTS] = {NULL};
     for (; begin < end; begin += TG_TILE) {
         int64_t count = tg_least(end - begin, TG_TILE);
         for (int k = 0; k < launch->inputs; k++) in[k] = tg_read_floats(&from[k], count, buffers[k]);
         float *out = tg_place_for_floats(&to, count, buffers[0]);
-        maps[launch->kernel].function(out, in, count, launch->attrs);
+        maps[launch->kernel].function(TG_F32, out, in, count, launch->attrs);
         tg_write_floats(&to, count, out);
     }
 }
 
+/* For operands that are all alike and dense, in a dtype that the function takes. */
+static void map_directly(void *work, int64_t first_tile, int64_t end_tile, int thread) {
+    (void)thread;
+    const tg_launch *launch = work;
+    const tg_view *out = launch->out[0];
+    int64_t begin = first_tile * TG_TILE, count = tg_least(end_tile * TG_TILE, out->numel) - begin;
+    int64_t size = out->dtype == TG_F32 ? 4 : 2;
+    const void *in[MOST_INPUTS] = {NULL};
+    for (int k = 0; k < launch->inputs; k++)
+        in[k] = (char *)launch->in[k]->base + (launch->in[k]->offset + begin) * size;
+    maps[launch->kernel].function(out->dtype, (char *)out->base + (out->offset + begin) * size, in, count,
+                                  launch->attrs);
+}
+
 static tg_status map(tg_device *device, const tg_launch *launch) {
     const tg_view *out = launch->out[0];
-    const float *in[MOST_INPUTS] = {NULL};
-    bool direct = out->dtype == TG_F32 && (device->threads == 1 || out->numel <= 16 * (int64_t)TG_TILE);
-    for (int k = 0; k < launch->inputs && direct; k++) {
-        direct = launch->in[k]->dtype == TG_F32 && launch->in[k]->dense && launch->in[k]->numel == out->numel;
-        if (direct) in[k] = tg_floats_at(launch->in[k], 0);
-    }
-    if (direct) {
-        maps[launch->kernel].function(tg_floats_at(out, 0), in, out->numel, launch->attrs);
-        return TG_OK;
-    }
-    if (!tg_dtype_in(launch->in[launch->inputs - 1]->dtype, TG_VECTOR_FLOATS)) return tg_run_reference(device, launch);
-    tg_parallel_for(device, tg_pieces(out->numel, TG_TILE), maps[launch->kernel].cost * TG_TILE, map_tiles,
-                    (void *)launch);
+    bool direct = out->dtype == TG_F32 || (maps[launch->kernel].takes_halves && tg_dtype_in(out->dtype, TG_HALVES));
+    for (int k = 0; k < launch->inputs && direct; k++)
+        direct = launch->in[k]->dtype == out->dtype && launch->in[k]->dense && launch->in[k]->numel == out->numel;
+    if (direct && out->numel <= TG_TILE) map_directly((void *)launch, 0, 1, 0);
+    else if (!tg_dtype_in(launch->in[launch->inputs - 1]->dtype, TG_VECTOR_FLOATS))
+        return tg_run_reference(device, launch);
+    else
+        tg_parallel_vectors(device, tg_pieces(out->numel, TG_TILE), maps[launch->kernel].cost * TG_TILE,
+                            direct ? map_directly : map_tiles, (void *)launch);
     return TG_OK;
 }
 

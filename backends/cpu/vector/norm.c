@@ -128,7 +128,7 @@ static tg_status norm(tg_device *device, const tg_launch *launch) {
     int64_t blocks = tg_pieces(rows, BLOCK);
     normalisation n = {launch, centred, rows, width, NULL, NULL};
     if (forward) {
-        tg_parallel_for(device, blocks, 0.1 * BLOCK * (double)width, forward_blocks, &n);
+        tg_parallel_vectors(device, blocks, 0.1 * BLOCK * (double)width, forward_blocks, &n);
         return TG_OK;
     }
     if (launch->out[1] || launch->out[2]) {
@@ -137,7 +137,7 @@ static tg_status norm(tg_device *device, const tg_launch *launch) {
         n.weight_shares = launch->out[1] ? shares : NULL;
         n.bias_shares = launch->out[2] ? shares + blocks * width : NULL;
     }
-    tg_parallel_for(device, blocks, 0.2 * BLOCK * (double)width, backward_blocks, &n);
+    tg_parallel_vectors(device, blocks, 0.2 * BLOCK * (double)width, backward_blocks, &n);
     tg_status status = add_shares(device, n.weight_shares, blocks, launch->out[1]);
     return status ? status : add_shares(device, n.bias_shares, blocks, launch->out[2]);
 }

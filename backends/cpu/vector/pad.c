@@ -118,6 +118,7 @@ tg_status TG_ISA_NAME(tg_vector_pad)(tg_device *device, const tg_launch *launch)
     const int64_t *unpadded = (forward ? in : out)->shape + out->rank;
     planes p = {tg_view_data(in), tg_view_data(out), out->dtype, *pad, pad->axes == 2 ? unpadded[-2] : 1, unpadded[-1]};
     int64_t row_length = out->shape[out->rank - 1];
-    tg_parallel_for(device, out->numel / row_length, 1 + 0.05 * (double)row_length, forward ? pad_rows : fold_rows, &p);
+    tg_parallel_vectors(device, out->numel / row_length, 1 + 0.05 * (double)row_length, forward ? pad_rows : fold_rows,
+                        &p);
     return TG_OK;
 }

@@ -61,6 +61,6 @@ tg_status TG_ISA_NAME(tg_vector_scatter)(tg_device *device, const tg_launch *lau
         s.next[source] = s.first[target];
         s.first[target] = source;
     }
-    tg_parallel_for(device, targets, 0.08 * (double)(x->numel + out->numel) / (double)targets, collect_rows, &s);
+    tg_parallel_vectors(device, targets, 0.08 * (double)(x->numel + out->numel) / (double)targets, collect_rows, &s);
     return TG_OK;
 }

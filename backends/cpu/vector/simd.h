@@ -48,10 +48,15 @@ TG_INLINE vec vec_zero(void) {
 
 /* Keeps the compiler from loading x again for each use. */
 TG_INLINE vec vec_in_register(vec x) {
-#ifndef TG_ISA_NEON
+#if defined(TG_ISA_AVX2) || defined(__AVX512F__)
     __asm__("" : "+v"(x));
 #endif
     return x;
+}
+
+/* The address may lie past the end of its array. */
+TG_INLINE void vec_prefetch(const void *base, int64_t bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 TG_INLINE vec vec_abs(vec x) {

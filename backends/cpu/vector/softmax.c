@@ -1,7 +1,8 @@
 /* SOFTMAX, LOG_SOFTMAX and CROSS_ENTROPY. All rest on p = exp(x - peak) / total, where the peak is a row's largest
- * value. They take VEC_WIDTH rows a step at a time: short rows then overlap, and share one log or division. */
+ * value. They take VEC_WIDTH rows a step at a time: rows then share one log or division. */
 #include "backends/cpu/vector/elementwise.h"
 #include "backends/cpu/vector/functions.h"
+#include "backends/cpu/vector/gemm.h"
 
 typedef struct {
     const tg_launch *launch;
@@ -19,8 +20,27 @@ typedef struct {
     float peak[VEC_WIDTH], total[VEC_WIDTH], inverse[VEC_WIDTH], log_total[VEC_WIDTH];
 } row_block;
 
-/* With `keep`, leaves exp(x - peak) in the output. */
-TG_INLINE void measure(row_block *b, bool keep) {
+/* Rows that would leave many lanes idle are turned, so that each row has a lane. */
+enum { NARROW = VEC_WIDTH + VEC_WIDTH / 2 };
+
+TG_INLINE void measure_narrow(row_block *b, bool keep) {
+    const int64_t width = b->width;
+    float columns[NARROW * VEC_WIDTH];
+    tg_pack(columns, VEC_WIDTH, VEC_WIDTH, (tg_matrix){b->x, 1, width}, width, b->rows);
+    vec peak = vec_set(-INFINITY), total = vec_zero();
+    for (int64_t j = 0; j < width; j++) peak = vec_max(vec_load(columns + j * VEC_WIDTH), peak);
+    for (int64_t j = 0; j < width; j++) {
+        vec power = vec_exp_of_negative(vec_load(columns + j * VEC_WIDTH) - peak);
+        vec_store(columns + j * VEC_WIDTH, power);
+        total += power;
+    }
+    vec_store(b->peak, peak);
+    vec_store(b->total, total);
+    for (int64_t r = 0; keep && r < b->rows; r++)
+        for (int64_t j = 0; j < width; j++) b->out[r * width + j] = columns[j * VEC_WIDTH + r];
+}
+
+TG_INLINE void measure_wide(row_block *b, bool keep) {
     const int64_t width = b->width;
     for (int64_t r = 0; r < b->rows; r++) {
         vec peak = vec_set(-INFINITY);
@@ -38,6 +58,12 @@ TG_INLINE void measure(row_block *b, bool keep) {
         })
         b->total[r] = (float)total;
     }
+}
+
+/* With `keep`, leaves exp(x - peak) in the output. */
+TG_INLINE void measure(row_block *b, bool keep) {
+    if (b->width <= NARROW) measure_narrow(b, keep);
+    else measure_wide(b, keep);
     if (keep) vec_store(b->inverse, 1 / vec_load(b->total));
     else vec_store(b->log_total, vec_log(vec_load(b->total)));
 }
@@ -117,7 +143,7 @@ static softmax_work describe(const tg_launch *launch, const tg_view *x) {
 }
 
 static void run(tg_device *device, softmax_work *w) {
-    tg_parallel_for(device, tg_pieces(w->rows, VEC_WIDTH), VEC_WIDTH * (4 + 0.2 * (double)w->width), run_blocks, w);
+    tg_parallel_vectors(device, tg_pieces(w->rows, VEC_WIDTH), VEC_WIDTH * (4 + 0.2 * (double)w->width), run_blocks, w);
 }
 
 static tg_status softmax_along_rows(tg_device *device, const tg_launch *launch) {

@@ -39,20 +39,37 @@ static void sum_rows(void *work, int64_t begin, int64_t end, int thread) {
     }
 }
 
-TG_INLINE void add_row(tg_dtype dtype, float *sums, const void *row, int64_t count) {
-    TG_EACH_VECTOR(0, count, TG_PUT(sums, TG_GET(sums) + vec_load_as(dtype, row, i, lanes)));
+/* Adds rows that lie `down` apart to `sums`, in order. Four at once store less, but the processor does not
+ * foresee reads in that order. */
+TG_INLINE void add_rows(tg_dtype dtype, float *sums, const void *first, int64_t down, int64_t rows, int64_t count) {
+    int64_t row = 0;
+    for (; row + 4 <= rows; row += 4)
+        TG_EACH_VECTOR(0, count, {
+            vec sum = TG_GET(sums);
+            for (int64_t r = row; r < row + 4; r++) {
+                sum += vec_load_as(dtype, first, r * down + i, lanes);
+                vec_prefetch(first, ((r + 4) * down + i) * (dtype == TG_F32 ? 4 : 2));
+            }
+            TG_PUT(sums, sum);
+        });
+    for (; row < rows; row++)
+        TG_EACH_VECTOR(0, count, TG_PUT(sums, TG_GET(sums) + vec_load_as(dtype, first, row * down + i, lanes)));
 }
 
-/* Adds `count` elements at the cursor to `sums`. Adjacent halves are widened on the way, without a buffer. */
-static void add_next(tg_cursor *in, int64_t count, float *sums) {
-    _Alignas(TG_ALIGNMENT) float buffer[COLUMN_TILE];
-    if (in->dtype == TG_F32 || in->strides[0] != 1 || tg_cursor_run(in, count) < count) {
-        add_row(TG_F32, sums, tg_read_floats(in, count, buffer), count);
+/* Adds `count` elements from each of `rows` terms to `sums`. The first is at `position`. */
+static void add_terms(const summation *s, tg_cursor *in, int64_t position, int64_t rows, int64_t count, float *sums) {
+    if (s->x.dense) {
+        const void *first = (const char *)tg_view_data(&s->x) + (size_t)position * tg_element_size(s->x.dtype);
+        if (s->x.dtype == TG_F32) add_rows(TG_F32, sums, first, s->inner, rows, count);
+        else if (s->x.dtype == TG_F16) add_rows(TG_F16, sums, first, s->inner, rows, count);
+        else add_rows(TG_BF16, sums, first, s->inner, rows, count);
         return;
     }
-    if (in->dtype == TG_F16) add_row(TG_F16, sums, tg_cursor_data(in), count);
-    else add_row(TG_BF16, sums, tg_cursor_data(in), count);
-    tg_cursor_skip(in, count);
+    _Alignas(TG_ALIGNMENT) float buffer[COLUMN_TILE];
+    for (int64_t row = 0; row < rows; row++) {
+        if (row == 0 || s->tiles > 1) tg_cursor_seek(in, position + row * s->inner);
+        add_rows(TG_F32, sums, tg_read_floats(in, count, buffer), 0, 1, count);
+    }
 }
 
 /* Otherwise each lane has a sum of its own. */
@@ -70,12 +87,9 @@ static void sum_columns(void *work, int64_t begin, int64_t end, int thread) {
         _Alignas(TG_ALIGNMENT) double totals[COLUMN_TILE];
         _Alignas(TG_ALIGNMENT) float sums[COLUMN_TILE];
         memset(totals, 0, (size_t)count * sizeof *totals);
-        for (int64_t row = 0; row < rows;) {
+        for (int64_t row = 0; row < rows; row += COLUMN_BLOCK) {
             memset(sums, 0, (size_t)count * sizeof *sums);
-            for (int64_t last = tg_least(row + COLUMN_BLOCK, rows); row < last; row++) {
-                if (row == 0 || s->tiles > 1) tg_cursor_seek(&in, position + row * s->inner);
-                add_next(&in, count, sums);
-            }
+            add_terms(s, &in, position + row * s->inner, tg_least(rows - row, COLUMN_BLOCK), count, sums);
             for (int64_t i = 0; i < count; i++) totals[i] += sums[i];
         }
         store_sums(s, part * s->inner + column, totals, count);
@@ -116,8 +130,8 @@ tg_status TG_ISA_NAME(tg_vector_sum)(tg_device *device, const tg_launch *launch)
         if (!s.sums) return TG_ERR_MEMORY;
     }
     int64_t items = out->numel / s.inner * s.pieces * s.tiles;
-    tg_parallel_for(device, items, 3 + 0.04 * (double)x->numel / (double)items, s.inner == 1 ? sum_rows : sum_columns,
-                    &s);
+    tg_parallel_vectors(device, items, 3 + 0.04 * (double)x->numel / (double)items,
+                        s.inner == 1 ? sum_rows : sum_columns, &s);
     if (s.pieces > 1) add_pieces(&s, out);
     return TG_OK;
 }

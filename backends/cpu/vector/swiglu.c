@@ -35,8 +35,8 @@ static void backward_rows(void *work, int64_t begin, int64_t end, int thread) {
 static tg_status swiglu(tg_device *device, const tg_launch *launch) {
     int64_t width = tg_row_length(launch->in[0]);
     bool forward = launch->kernel == TG_KERNEL_SWIGLU;
-    tg_parallel_for(device, launch->in[0]->numel / width, (forward ? 0.1 : 0.25) * (double)width,
-                    forward ? forward_rows : backward_rows, (void *)launch);
+    tg_parallel_vectors(device, launch->in[0]->numel / width, (forward ? 0.1 : 0.25) * (double)width,
+                        forward ? forward_rows : backward_rows, (void *)launch);
     return TG_OK;
 }
 

@@ -48,6 +48,6 @@ static void update_tiles(void *work, int64_t first_tile, int64_t end_tile, int t
 tg_status TG_ISA_NAME(tg_vector_update)(tg_device *device, const tg_launch *launch) {
     if (launch->in[0]->dtype != TG_F32 || launch->out[0]->dtype != TG_F32) return tg_run_reference(device, launch);
     double cost = launch->kernel == TG_KERNEL_SGD ? 0.1 : 0.25;
-    tg_parallel_for(device, tg_pieces(launch->in[0]->numel, TG_TILE), cost * TG_TILE, update_tiles, (void *)launch);
+    tg_parallel_vectors(device, tg_pieces(launch->in[0]->numel, TG_TILE), cost * TG_TILE, update_tiles, (void *)launch);
     return TG_OK;
 }

@@ -1,5 +1,5 @@
 # backends/ and its tests as a project of their own, which needs no library but the C library.
-# scripts/aarch64.sh cross-compiles it.
+# scripts/other_processors.sh builds it.
 cmake_minimum_required(VERSION 3.22)
 project(tapegrad_kernels C)
 get_filename_component(PROJECT_SOURCE_DIR ../../.. ABSOLUTE)
@@ -17,3 +17,10 @@ file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/*.c ${PROJECT
 tapegrad_objects(tapegrad_core ${sources})
 add_subdirectory(${PROJECT_SOURCE_DIR}/backends/cpu cpu)
 add_subdirectory(.. kernels)
+
+option(AVX512_STAND_IN "Run the AVX-512 kernels on plain loops, which need only AVX2" OFF)
+if(AVX512_STAND_IN)
+    set_property(TARGET tapegrad_avx512 APPEND PROPERTY COMPILE_OPTIONS -mno-avx512f -mavx2 -Wno-psabi)
+    target_include_directories(tapegrad_avx512 BEFORE PRIVATE stand_in)
+    target_compile_options(tapegrad_cpu PRIVATE "-D__builtin_cpu_supports(feature)=1")
+endif()
