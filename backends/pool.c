@@ -1,6 +1,10 @@
+#define _DEFAULT_SOURCE /* for madvise */
 #include "backends/pool.h"
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* jemalloc's sized calls, where the process has them. The library does not link it, because a library that
  * does cannot be loaded by dlopen, and would replace its host's malloc. */
@@ -11,8 +15,16 @@ enum { ALIGN_TO_64 = 6 };
 /* Free blocks may exceed twice the peak by this much before they count as left over from other shapes. */
 static const size_t spare_bytes = (size_t)16 << 20;
 
+/* Large tensors outrun the processor's table of small pages. This is only advice, so it may fail. */
+static void ask_for_huge_pages(char *block, size_t bytes) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)block % page;
+    madvise(block + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+}
+
 static void *system_allocate(size_t bytes) {
-    return mallocx && sdallocx ? mallocx(bytes, ALIGN_TO_64) : aligned_alloc(TG_ALIGNMENT, bytes);
+    void *block = mallocx && sdallocx ? mallocx(bytes, ALIGN_TO_64) : aligned_alloc(TG_ALIGNMENT, bytes);
+    if (block && bytes >= (size_t)4 << 20) ask_for_huge_pages(block, bytes);
+    return block;
 }
 
 static void system_free(void *block, size_t bytes) {

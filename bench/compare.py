@@ -1,9 +1,8 @@
-"""Times tapegrad and its peers in turn, and prints the ratios of their medians against the targets."""
+"""Times tapegrad and its peers in turn, and prints the ratios against the targets."""
 
 import argparse
 import os
 import platform
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,7 +22,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="a case or its first parts, such as step or step/mlp")
     parser.add_argument("--list", action="store_true", help="name the cases")
     parser.add_argument("--no-peers", action="store_true", help="time tapegrad alone, and install no peer")
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each side gets in each case (default 5)")
+    parser.add_argument("--rounds", type=int, default=15, help="turns that each side gets in a case (default 15)")
     parser.add_argument("--write-docs", action="store_true", help="put the table and a chart in docs/benchmarks.md")
     for name in ("--program", "--torch", "--jax", "--ggml"):  # from scripts/bench.sh
         parser.add_argument(name, type=Path, help=argparse.SUPPRESS)
@@ -55,10 +54,10 @@ def choose_sides(options: argparse.Namespace, scratch: str) -> list[Side]:
 
 
 def time_case(case: str, workers: list[Worker], rounds: int, results: table.Results) -> None:
-    seconds = 0.25 if case.startswith(("step", "backward", "startup")) else 0.03
+    seconds = 0.1 if case.startswith(("step", "backward", "startup")) else 0.015
     turns = [[worker.measure(case, seconds)[0] for worker in workers] for _ in range(rounds)]
     for worker, times in zip(workers, zip(*turns, strict=True), strict=True):
-        key, time = (case, worker.side.library, worker.side.threads), statistics.median(times)
+        key, time = (case, worker.side.library, worker.side.threads), min(times)
         if key not in results.times or time < results.times[key]:
             results.times[key], results.set_ups[key] = time, worker.description
 

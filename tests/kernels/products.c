@@ -120,6 +120,7 @@ static void matmul_at_block_edges(void) {
     }
     for (int form = 0; form < 4; form++) {
         check_matmul(131, 530, 270, (layout)(form / 2), (layout)(form % 2));
+        check_matmul(1070, 530, 20, (layout)(form / 2), (layout)(form % 2));
         check_matmul(530, 5, 270, (layout)(form / 2), (layout)(form % 2));
         check_matmul(3, 530, 270, (layout)(form / 2), (layout)(form % 2));
         check_matmul(5, 3, 9001, (layout)(form / 2), (layout)(form % 2));

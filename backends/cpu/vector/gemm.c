@@ -7,6 +7,7 @@ enum {
     BLOCK_DEPTH = 256,                           /* of k */
     BLOCK_ROWS = 24,                             /* of a, which are packed at a time */
     BLOCK_COLUMNS = VEC_WIDTH == 16 ? 512 : 256, /* of b, which stay in the second-level cache */
+    LAYER_ROWS = 44 * BLOCK_ROWS,                /* of a, which stay in the last cache */
     NEAR_FLOATS = 16384,                         /* what lies within so many is read where it is */
     TURNED_ROWS = 128,
     TURNED_COLUMNS = 512, /* of c, when its transpose is computed */
@@ -64,13 +65,17 @@ static inline bool is_spread_out(int64_t rows, int64_t down, int64_t width) {
     return down > width && rows * down > NEAR_FLOATS;
 }
 
+static inline bool is_worth_turning(tg_matrix a, int64_t k) {
+    return a.down == 1 && is_spread_out(k, a.across, 2L * BLOCK_ROWS);
+}
+
 /* Packing is for what the tiles cannot read, and for what is spread out and will be read many times. The columns
  * are some whole panels and a narrower rest. */
 static void multiply_block(const tg_product *p, float *workspace) {
     int64_t whole = p->n / TILE_COLUMNS * TILE_COLUMNS, rest = p->n - whole, padded = round_up(rest, VEC_WIDTH);
     bool pack_b = p->b.across != 1 || (p->m > 2L * TILE_ROWS && is_spread_out(p->k, p->b.down, TILE_COLUMNS));
     bool pack_rest = rest > 0 && (pack_b || rest != padded);
-    bool pack_a = p->a.down == 1 && p->n > TILE_COLUMNS && is_spread_out(p->k, p->a.across, 2L * BLOCK_ROWS);
+    bool pack_a = p->n > TILE_COLUMNS && is_worth_turning(p->a, p->k);
     float *packed_rest = workspace + whole * p->k, *packed_a = packed_rest + padded * p->k;
     if (pack_b) pack_panels(workspace, p->b, p->k, whole);
     if (pack_rest) tg_pack(packed_rest, padded, padded, corner(p->b, 0, whole), p->k, rest);
@@ -89,18 +94,30 @@ static void multiply_block(const tg_product *p, float *workspace) {
     }
 }
 
+/* A transposed a that meets several blocks of b is packed once for them all, behind their own workspace. */
+static void multiply_layer(tg_product layer, float *workspace) {
+    int64_t columns = even_piece(layer.n, BLOCK_COLUMNS, TILE_COLUMNS), down = round_up(layer.k, VEC_WIDTH);
+    if (columns < layer.n && is_worth_turning(layer.a, layer.k)) {
+        float *packed = workspace + down * BLOCK_COLUMNS;
+        for (int64_t top = 0; top < layer.m; top += 32)
+            tg_pack(packed + top * down, down, down, corner(layer.a, top, 0), smaller(32, layer.m - top), layer.k);
+        layer.a = (tg_matrix){packed, down, 1};
+    }
+    for (int64_t left = 0; left < layer.n; left += columns) {
+        tg_product block = part_of(&layer, 0, layer.m, left, columns);
+        multiply_block(&block, workspace);
+    }
+}
+
 static void multiply_by_tiles(const tg_product *p, float *workspace) {
     if (p->n <= BLOCK_COLUMNS && p->k <= BLOCK_DEPTH) {
         multiply_block(p, workspace);
         return;
     }
-    int64_t columns = even_piece(p->n, BLOCK_COLUMNS, TILE_COLUMNS), depth = even_piece(p->k, BLOCK_DEPTH, VEC_WIDTH);
-    for (int64_t left = 0; left < p->n; left += columns) {
-        tg_product part = part_of(p, 0, p->m, left, columns);
-        for (int64_t start = 0; start < p->k; start += depth) {
-            tg_product block = layer_of(&part, start, depth);
-            multiply_block(&block, workspace);
-        }
+    int64_t rows = even_piece(p->m, LAYER_ROWS, BLOCK_ROWS), depth = even_piece(p->k, BLOCK_DEPTH, VEC_WIDTH);
+    for (int64_t top = 0; top < p->m; top += rows) {
+        tg_product part = part_of(p, top, rows, 0, p->n);
+        for (int64_t start = 0; start < p->k; start += depth) multiply_layer(layer_of(&part, start, depth), workspace);
     }
 }
 
@@ -171,7 +188,8 @@ static method choose_method(const tg_product *p) {
 int64_t tg_gemm_workspace(int64_t m, int64_t n, int64_t k) {
     int64_t turned_rows = whole_lines(smaller(m, TURNED_ROWS));
     int64_t columns = larger(whole_lines(smaller(n, BLOCK_COLUMNS)), turned_rows);
-    int64_t packed = round_up(smaller(k, BLOCK_DEPTH), VEC_WIDTH) * (columns + BLOCK_ROWS);
+    int64_t rows = n > BLOCK_COLUMNS ? larger(smaller(m, LAYER_ROWS), BLOCK_ROWS) : BLOCK_ROWS;
+    int64_t packed = round_up(smaller(k, BLOCK_DEPTH), VEC_WIDTH) * (columns + rows);
     return whole_lines(packed) + turned_rows * smaller(n, TURNED_COLUMNS);
 }
 

@@ -69,7 +69,7 @@ MAP_HALVES_TOO(silu_grad, A * vec_silu_slope(B, vec_sigmoid(B)))
 static const struct {
     map_fn *function;
     double cost; /* nanoseconds for an element, roughly */
-    bool takes_halves;
+    unsigned halves; /* those that are faster in its own loops than through a tile of f32 */
 } maps[TG_KERNEL_COUNT] = {
     [TG_KERNEL_NEG] = {map_neg, 0.06},
     [TG_KERNEL_ABS] = {map_abs, 0.06},
@@ -99,8 +99,8 @@ static const struct {
     [TG_KERNEL_GT] = {map_gt, 0.1},
     [TG_KERNEL_GE] = {map_ge, 0.1},
     [TG_KERNEL_WHERE] = {map_where, 0.1},
-    [TG_KERNEL_ASIN_GRAD] = {map_asin_grad, 0.3, true},
-    [TG_KERNEL_SILU_GRAD] = {map_silu_grad, 0.3, true},
+    [TG_KERNEL_ASIN_GRAD] = {map_asin_grad, 0.2, TG_HALVES},
+    [TG_KERNEL_SILU_GRAD] = {map_silu_grad, 0.3, 1 << TG_F16},
 };
 // clang-format on
 
@@ -140,7 +140,7 @@ static void map_directly(void *work, int64_t first_tile, int64_t end_tile, int t
 
 static tg_status map(tg_device *device, const tg_launch *launch) {
     const tg_view *out = launch->out[0];
-    bool direct = out->dtype == TG_F32 || (maps[launch->kernel].takes_halves && tg_dtype_in(out->dtype, TG_HALVES));
+    bool direct = tg_dtype_in(out->dtype, 1U << TG_F32 | maps[launch->kernel].halves);
     for (int k = 0; k < launch->inputs && direct; k++)
         direct = launch->in[k]->dtype == out->dtype && launch->in[k]->dense && launch->in[k]->numel == out->numel;
     if (direct && out->numel <= TG_TILE) map_directly((void *)launch, 0, 1, 0);

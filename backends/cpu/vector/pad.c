@@ -88,6 +88,10 @@ TG_INLINE void fold_rows_of(tg_dtype dtype, planes p, int64_t begin, int64_t end
     for (int64_t row = begin, y = begin % p.height; row < end; row++, position += padded_width) {
         const void *at = p.in + position * size;
         void *to = p.out + row * p.width * size;
+        for (int64_t ahead = 0; ahead < padded_width * size; ahead += TG_ALIGNMENT) {
+            vec_prefetch(at, ahead + 2048);
+            vec_prefetch(to, ahead + 2048);
+        }
         int64_t above = y <= p.pad.top ? -2 * y * padded_width : 0;
         int64_t below = last - y <= p.pad.bottom ? 2 * (last - y) * padded_width : 0;
         if (above || below) fold_row(dtype, &p, (sources){at, above, below}, to);

@@ -39,18 +39,18 @@ static void sum_rows(void *work, int64_t begin, int64_t end, int thread) {
     }
 }
 
-/* Adds rows that lie `down` apart to `sums`, in order. Four at once store less, but the processor does not
- * foresee reads in that order. */
+/* Adds rows that lie `down` apart to `sums`, in order. Four at once store less. If they are short, the processor does
+ * not foresee such reads, so later rows are fetched in the order of their memory. */
 TG_INLINE void add_rows(tg_dtype dtype, float *sums, const void *first, int64_t down, int64_t rows, int64_t count) {
+    const int64_t size = dtype == TG_F32 ? 4 : 2;
     int64_t row = 0;
     for (; row + 4 <= rows; row += 4)
         TG_EACH_VECTOR(0, count, {
             vec sum = TG_GET(sums);
-            for (int64_t r = row; r < row + 4; r++) {
-                sum += vec_load_as(dtype, first, r * down + i, lanes);
-                vec_prefetch(first, ((r + 4) * down + i) * (dtype == TG_F32 ? 4 : 2));
-            }
+            for (int64_t r = row; r < row + 4; r++) sum += vec_load_as(dtype, first, r * down + i, lanes);
             TG_PUT(sums, sum);
+            for (int64_t line = 0; count == down && line < 4 * size * VEC_WIDTH; line += TG_ALIGNMENT)
+                vec_prefetch(first, ((row + 8) * down + 4 * i) * size + line);
         });
     for (; row < rows; row++)
         TG_EACH_VECTOR(0, count, TG_PUT(sums, TG_GET(sums) + vec_load_as(dtype, first, row * down + i, lanes)));
