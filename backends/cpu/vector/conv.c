@@ -30,7 +30,7 @@ typedef struct {
     int64_t scratch_each, band_floats, turned_floats;
 } convolution;
 
-/* One thread's scratch. The first three have a vector to spare, since runs are copied in whole vectors. */
+/* One thread's scratch. The images have a vector to spare, since their runs are read in whole vectors. */
 typedef struct {
     float *image, *image_slopes, *patches, *turned, *workspace;
 } buffers;
@@ -67,25 +67,35 @@ static void store_image(const convolution *c, float *image, int64_t plane) {
     }
 }
 
-/* Copies `count` patches out of the image, or with `fold` adds them into it. A copy's last vector runs on into
- * what is written next. */
-TG_INLINE void move_patches(const convolution *c, float *image, float *patches, int64_t first, int64_t count,
-                            bool fold) {
+/* Copies `count` patches out of the image, or with `fold` adds them into it. */
+TG_INLINE void move_runs(const convolution *c, float *image, float *patches, int64_t first, int64_t count, bool fold,
+                         bool short_runs) {
     const int64_t run = c->run, runs = c->runs, *run_starts = c->run_starts;
-    const int64_t down = c->options.stride[0], across = c->options.stride[1], in = c->in, out_width = c->out_width;
-    for (int64_t row = first / out_width, column = first % out_width; count > 0; row++, column = 0) {
-        float *line = image + row * down * c->padded_width * in;
-        for (; column < out_width && count > 0; column++, count--) {
-            for (int64_t r = 0; r < runs; r++, patches += run) {
-                float *pixels = line + column * across * in + run_starts[r];
+    const int64_t down = c->options.stride[0] * c->padded_width * c->in, across = c->options.stride[1] * c->in;
+    for (int64_t row = first / c->out_width, column = first % c->out_width; count > 0; row++, column = 0) {
+        const int64_t length = smaller(count, c->out_width - column);
+        for (int64_t r = 0; r < runs; r++) {
+            float *pixels = image + row * down + column * across + run_starts[r], *patch = patches + r * run;
+            for (int64_t j = 0; j < length; j++, pixels += across, patch += runs * run) {
                 int64_t i = 0;
-                do {
-                    if (!fold) vec_store(patches + i, vec_load(pixels + i));
-                    else vec_store(pixels + i, vec_load(pixels + i) + vec_load_as(TG_F32, patches, i, run - i));
-                } while ((i += VEC_WIDTH) < run);
+                for (; !short_runs && i + VEC_WIDTH <= run; i += VEC_WIDTH) {
+                    if (fold) vec_store(pixels + i, vec_load(pixels + i) + vec_load(patch + i));
+                    else vec_store(patch + i, vec_load(pixels + i));
+                }
+                if (i == run) continue;
+                if (fold) vec_store(pixels + i, vec_load(pixels + i) + vec_load_part(patch + i, run - i));
+                else vec_store_part(patch + i, vec_load(pixels + i), run - i);
             }
         }
+        patches += length * runs * run;
+        count -= length;
     }
+}
+
+TG_INLINE void move_patches(const convolution *c, float *image, float *patches, int64_t first, int64_t count,
+                            bool fold) {
+    if (c->run < VEC_WIDTH) move_runs(c, image, patches, first, count, fold, true);
+    else move_runs(c, image, patches, first, count, fold, false);
 }
 
 static void convolve_planes(void *work, int64_t begin, int64_t end, int thread) {
@@ -182,7 +192,7 @@ static bool measure(convolution *c, const tg_view *x, const tg_view *w, const tg
     c->padded_width = c->width + 2 * padding[1];
     c->image_floats = whole_lines((c->height + 2 * padding[0]) * c->padded_width * c->in + VEC_WIDTH);
     c->band = smaller(c->positions, larger(LEAST_BAND, BAND_FLOATS / larger(c->patch, c->out) / 48 * 48));
-    c->band_floats = whole_lines(c->band * c->patch + VEC_WIDTH);
+    c->band_floats = whole_lines(c->band * c->patch);
     c->turned_floats = c->y ? c->band * whole_lines(c->out) : 0;
     c->runs = c->options.dilation[1] == 1 ? c->kernel_height : c->taps;
     c->run = c->patch / c->runs;

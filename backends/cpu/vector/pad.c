@@ -7,6 +7,7 @@ typedef struct {
     tg_dtype dtype;
     tg_padding pad;
     int64_t height, width; /* without the padding */
+    bool is_large;         /* too large for the caches, so worth fetching ahead */
 } planes;
 
 /* Rows are often too short for a call to memcpy to pay. The last move overlaps the one before. */
@@ -88,7 +89,7 @@ TG_INLINE void fold_rows_of(tg_dtype dtype, planes p, int64_t begin, int64_t end
     for (int64_t row = begin, y = begin % p.height; row < end; row++, position += padded_width) {
         const void *at = p.in + position * size;
         void *to = p.out + row * p.width * size;
-        for (int64_t ahead = 0; ahead < padded_width * size; ahead += TG_ALIGNMENT) {
+        for (int64_t ahead = 0; p.is_large && ahead < padded_width * size; ahead += TG_ALIGNMENT) {
             vec_prefetch(at, ahead + 2048);
             vec_prefetch(to, ahead + 2048);
         }
@@ -120,7 +121,13 @@ tg_status TG_ISA_NAME(tg_vector_pad)(tg_device *device, const tg_launch *launch)
     bool forward = launch->kernel == TG_KERNEL_REFLECTION_PAD;
     const tg_padding *pad = launch->attrs;
     const int64_t *unpadded = (forward ? in : out)->shape + out->rank;
-    planes p = {tg_view_data(in), tg_view_data(out), out->dtype, *pad, pad->axes == 2 ? unpadded[-2] : 1, unpadded[-1]};
+    planes p = {tg_view_data(in),
+                tg_view_data(out),
+                out->dtype,
+                *pad,
+                pad->axes == 2 ? unpadded[-2] : 1,
+                unpadded[-1],
+                tg_view_bytes(out) > (size_t)1 << 22};
     int64_t row_length = out->shape[out->rank - 1];
     tg_parallel_vectors(device, out->numel / row_length, 1 + 0.05 * (double)row_length, forward ? pad_rows : fold_rows,
                         &p);
