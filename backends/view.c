@@ -36,16 +36,6 @@ tg_view tg_view_select(const tg_view *view, int axis, int64_t index) {
     return result;
 }
 
-tg_view tg_view_transpose(const tg_view *view, int a, int b) {
-    tg_view result = *view;
-    result.shape[a] = view->shape[b];
-    result.shape[b] = view->shape[a];
-    result.strides[a] = view->strides[b];
-    result.strides[b] = view->strides[a];
-    tg_view_update(&result);
-    return result;
-}
-
 /* A stride of 0 visits one element again and again: that is all there is to broadcasting. */
 tg_view tg_view_expand(const tg_view *view, int rank, const int64_t *shape) {
     tg_view result = *view;

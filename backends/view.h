@@ -85,7 +85,6 @@ int64_t tg_view_extent(const tg_view *view);
 /* The functions below trust their arguments. */
 tg_view tg_view_slice(const tg_view *view, int axis, int64_t start, int64_t length, int64_t step);
 tg_view tg_view_select(const tg_view *view, int axis, int64_t index);
-tg_view tg_view_transpose(const tg_view *view, int a, int b);
 tg_view tg_view_expand(const tg_view *view, int rank, const int64_t *shape);
 
 /* Gives the same elements another shape. False if no strides can do it. */

@@ -6,7 +6,8 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
 
 [[ $* == "" || $* == --renew-abi ]] || fail "usage: tests/package/check.sh [--renew-abi]"
-need gcc g++ clang libc6-dev cmake ninja-build pkg-config libjansson-dev zlib1g-dev git dpkg-dev file abigail-tools
+need gcc g++ clang libc6-dev cmake ninja-build pkg-config libjansson-dev zlib1g-dev git dpkg-dev file abigail-tools \
+    libopenmpi-dev openmpi-bin
 
 here=$root/tests/package
 work=$(mktemp -d)
@@ -92,6 +93,14 @@ check_deb() {
     cmake_consumer from_deb -DCMAKE_PREFIX_PATH="$work/unpacked/usr"
 }
 
+check_mpi() {
+    quietly cmake build -DTAPEGRAD_MPI=ON
+    quietly cmake --build build
+    quietly cmake --install build --prefix "$work/with_mpi"
+    cmake_consumer found_mpi -DCMAKE_PREFIX_PATH="$work/with_mpi" -DMPI_PROGRAM="$root/tests/mpi/ranks.c"
+    quietly bash "$root/scripts/local_ranks.sh" found_mpi/ranks
+}
+
 check_headers() {
     local header compiler
     for header in "$prefix"/include/tapegrad/*.h; do
@@ -116,8 +125,11 @@ check_symbols() {
     fi
 }
 
+# Every public struct is in types.h. abidw goes by base names, and other headers share theirs with private ones.
 describe_abi() {
-    abidw --headers-dir "$prefix/include" --drop-private-types --exported-interfaces-only --drop-undefined-syms \
+    install -D "$prefix/include/tapegrad/types.h" public/types.h
+    abidw --headers-dir public --drop-private-types \
+        --exported-interfaces-only --drop-undefined-syms \
         --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-architecture --type-id-style hash \
         "$library"
 }
@@ -125,7 +137,8 @@ describe_abi() {
 # keeps_abi [SED_SCRIPT]: whether the library keeps the baseline, as that script edits it.
 keeps_abi() {
     sed -E "${1:-}" "$here/tapegrad.abi" >baseline.abi
-    abidiff --no-added-syms --no-architecture baseline.abi current.abi
+    printf '%s\n' "[suppress_type]" "name = _IO_FILE" >libc.suppr # which differs between C libraries
+    abidiff --suppressions libc.suppr --no-added-syms --no-architecture baseline.abi current.abi
 }
 
 check_abi() {
@@ -133,10 +146,12 @@ check_abi() {
     describe_abi >current.abi
     keeps_abi || fail "this breaks the ABI. If that is meant, raise the major version and run $0 --renew-abi"
 
-    # The check itself: a function, a constant or a field that differs has to fail, and an addition to pass.
+    if grep "<class-decl name='tg_context' size" current.abi; then fail "the baseline holds private structs"; fi
+
+    # The check itself: a function, a parameter, a constant or a field that differs has to fail, and an addition to pass.
     local edit
     for edit in "s/'tg_silu'/'tg_gone'/g" "s/(name='TG_BF16' value=)'3'/\1'30'/" \
-        "s/(layout-offset-in-bits=)'64'/\1'32'/"; do
+        "/<function-decl name='tg_add'/{n;d}" "s/(layout-offset-in-bits=)'64'/\1'32'/"; do
         if keeps_abi "$edit" >abidiff.log || ! grep -qE '1 Removed|[1-9][0-9]* Changed' abidiff.log; then
             fail "abidiff overlooks the break $edit"
         fi
@@ -152,7 +167,7 @@ if [[ $* == --renew-abi ]]; then
     cp current.abi "$here/tapegrad.abi"
     exit
 fi
-for check in headers symbols abi dlopen find_package pkg_config deb fetch_content; do
+for check in headers symbols abi dlopen find_package pkg_config deb fetch_content mpi; do
     echo "package: $check"
     "check_$check"
 done

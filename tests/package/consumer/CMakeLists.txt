@@ -16,3 +16,9 @@ target_link_libraries(train_shared PRIVATE tapegrad::tapegrad)
 
 add_executable(train_static train.c)
 target_link_libraries(train_static PRIVATE tapegrad::static)
+
+if(MPI_PROGRAM)
+    find_package(tapegrad 1.0 REQUIRED COMPONENTS mpi)
+    add_executable(ranks ${MPI_PROGRAM})
+    target_link_libraries(ranks PRIVATE tapegrad::mpi)
+endif()
