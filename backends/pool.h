@@ -42,6 +42,7 @@ static inline unsigned tg_size_class(size_t bytes) {
 
 static inline size_t tg_class_bytes(unsigned size_class) {
     if (size_class < 8) return (size_t)64 * (size_class + 1);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a class is below TG_SIZE_CLASSES */
     return (size_t)(5 + size_class % 4) << (size_class / 4 + 5);
 }
 

@@ -115,7 +115,7 @@ tg_status tg_optim_set(tg_optim *optim, tg_hyper which, double value) {
 tg_status tg_optim_set_for(tg_optim *optim, tg_tensor *param, tg_hyper which, double value) {
     if (!optim && param) tg_require(param->ctx, __func__, optim, "optim");
     tg_status status = tg_optim_enter(optim, __func__);
-    if (status) return status;
+    if (status || !optim) return status;
     tg_context *ctx = optim->params->ctx;
     if (!tg_require(ctx, __func__, param, "param") || check_setting(ctx, __func__, optim->method, which, value))
         return ctx->error;
