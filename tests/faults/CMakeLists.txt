@@ -9,6 +9,8 @@ target_link_libraries(test_broken_saves PRIVATE test_training)
 
 tapegrad_test(out_of_memory out_of_memory.c)
 target_link_libraries(test_out_of_memory PRIVATE test_training bench_models PkgConfig::TAPEGRAD_JANSSON)
+add_test(NAME out_of_memory_lm COMMAND test_out_of_memory)
+set_tests_properties(out_of_memory_lm PROPERTIES ENVIRONMENT SLOW_MODEL=1 LABELS slow)
 
 tapegrad_test(threads threads.c)
 target_link_libraries(test_threads PRIVATE test_training bench_models Threads::Threads)

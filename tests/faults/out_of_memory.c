@@ -147,7 +147,13 @@ START_TEST(a_save_or_a_load_may_run_out_anywhere) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, any_allocation_of_a_step_may_fail, 0, 2 * BENCH_MODEL_COUNT);
+    /* The last model, lm, takes far longer than all the rest, so it is a test of its own. */
+    int first_slow = 2 * (BENCH_MODEL_COUNT - 1);
+    if (getenv("SLOW_MODEL")) {
+        tcase_add_loop_test(tests, any_allocation_of_a_step_may_fail, first_slow, 2 * BENCH_MODEL_COUNT);
+        return;
+    }
+    tcase_add_loop_test(tests, any_allocation_of_a_step_may_fail, 0, first_slow);
     tcase_add_loop_test(tests, a_step_may_meet_the_limit_anywhere, 0, 2);
     tcase_add_loop_test(tests, a_save_or_a_load_may_run_out_anywhere, 0, 2 * ACTION_COUNT);
 }
