@@ -20,7 +20,7 @@ need gcc cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 build_alone aarch64 -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
 TG_TEST_NO_FORK="qemu-user 7.2 crashes when a forked child starts a thread" \
-    qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu "$root/build/aarch64/tests/test_kernels" neon
+    timeout 300 qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu "$root/build/aarch64/tests/test_kernels" neon
 
 if grep -qw avx512bw /proc/cpuinfo; then
     echo "This processor has AVX-512, so ./run test runs it."

@@ -67,7 +67,7 @@ static void wait_while(worker *self, int state) {
 }
 
 static void announce(worker *self, int state) {
-    atomic_store(&self->state, state);
+    atomic_exchange(&self->state, state); /* a store would do, but an emulator may let the next load overtake it */
     if (!atomic_load(&self->sleepers)) return;
     pthread_mutex_lock(&self->lock); /* by now, whoever saw the old state is really asleep */
     pthread_mutex_unlock(&self->lock);
