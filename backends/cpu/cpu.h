@@ -13,6 +13,15 @@ static inline tg_status tg_run_reference(tg_device *device, const tg_launch *lau
     return kernel ? kernel(device, launch) : TG_ERR_UNSUPPORTED;
 }
 
+static inline int64_t tg_least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+/* How many pieces of this length it takes to cover `count`. */
+static inline int64_t tg_pieces(int64_t count, int64_t length) {
+    return (count + length - 1) / length;
+}
+
 /* Does items [begin, end). `thread` is below device->threads, and picks that thread's scratch. */
 typedef void (*tg_range_fn)(void *work, int64_t begin, int64_t end, int thread);
 

@@ -3,6 +3,7 @@
 #ifndef TG_BACKENDS_CPU_REFERENCE_CURSOR_H
 #define TG_BACKENDS_CPU_REFERENCE_CURSOR_H
 
+#include "backends/cpu/cpu.h"
 #include "backends/view.h"
 
 /* The merged axes are listed innermost first, so axis 0 is the run. */
@@ -14,10 +15,6 @@ typedef struct {
     int rank;
     int64_t shape[TG_MAX_RANK], strides[TG_MAX_RANK], index[TG_MAX_RANK];
 } tg_cursor;
-
-static inline int64_t tg_least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 /* Starts at the first element of `view`, broadcast to the shape of `like`. */
 void tg_cursor_start(tg_cursor *cursor, const tg_view *view, const tg_view *like);

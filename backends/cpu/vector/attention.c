@@ -50,7 +50,7 @@ static void apply_mask(const block *b, const tg_view *mask) {
 /* Of one vector of queries, whose first sees keys up to `horizon` and each next one key more. */
 static void softmax_lanes(float *scores, int64_t keys, int64_t horizon, vec scale) {
     const vec nothing = vec_set(-INFINITY);
-    int64_t seen = larger(0, smaller(keys, horizon + VEC_WIDTH));
+    int64_t seen = tg_most(0, tg_least(keys, horizon + VEC_WIDTH));
     vec largest = nothing, total = vec_zero();
     for (int64_t key = 0; key < seen; key++) {
         vec s = vec_load(scores + key * QUERY_BLOCK) * scale;
@@ -62,7 +62,7 @@ static void softmax_lanes(float *scores, int64_t keys, int64_t horizon, vec scal
 
     for (int64_t start = 0; start < seen; start += 256) { /* in blocks, to keep a long sum accurate */
         vec sum = vec_zero();
-        for (int64_t key = start; key < smaller(start + 256, seen); key++) {
+        for (int64_t key = start; key < tg_least(start + 256, seen); key++) {
             vec s = vec_load(scores + key * QUERY_BLOCK) - largest;
             vec_mask negligible = vec_less(s, vec_set(-80)); /* subnormals are slow on some processors */
             vec power = vec_select(negligible, vec_zero(), vec_exp_of_negative(vec_max(vec_set(-80), s)));
@@ -140,11 +140,11 @@ static void attend_heads(void *work, int64_t begin, int64_t end, int thread) {
     block b = {.weights = a->scratch + thread * a->scratch_each};
     b.slopes = b.weights + a->keys * QUERY_BLOCK;
     b.columns = b.slopes + a->keys * QUERY_BLOCK;
-    b.workspace = b.columns + larger(a->width, a->value_width) * QUERY_BLOCK;
+    b.workspace = b.columns + tg_most(a->width, a->value_width) * QUERY_BLOCK;
     for (b.head = begin; b.head < end; b.head++) {
         for (b.first = round_up(a->queries, QUERY_BLOCK) - QUERY_BLOCK; b.first >= 0; b.first -= QUERY_BLOCK) {
-            b.queries = smaller(QUERY_BLOCK, a->queries - b.first);
-            b.keys = a->causal ? larger(0, b.first + b.queries + a->keys - a->queries) : a->keys;
+            b.queries = tg_least(QUERY_BLOCK, a->queries - b.first);
+            b.keys = a->causal ? tg_most(0, b.first + b.queries + a->keys - a->queries) : a->keys;
             attend_block(a, &b);
         }
     }
@@ -171,7 +171,7 @@ static tg_status attend(tg_device *device, attention *a, const tg_view *const *i
         (a->dv && a->v.numel != inputs[2]->numel))
         return TG_ERR_UNSUPPORTED;
 
-    int64_t widest = larger(QUERY_BLOCK, larger(a->width, a->value_width)), longest = larger(a->keys, widest);
+    int64_t widest = tg_most(QUERY_BLOCK, tg_most(a->width, a->value_width)), longest = tg_most(a->keys, widest);
     a->scratch_each = (2 * a->keys + widest) * QUERY_BLOCK + tg_gemm_workspace(longest, widest, longest);
     a->scratch = scratch_floats(device, a->scratch_each * device->threads);
     if (!a->scratch) return TG_ERR_MEMORY;

@@ -86,10 +86,6 @@ TG_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
     return _mm256_blendv_ps(no, yes, (vec)mask);
 }
 
-TG_INLINE bool vec_any(vec_mask mask) {
-    return _mm256_movemask_ps((vec)mask) != 0;
-}
-
 TG_INLINE float vec_sum(vec x) {
     __m128 four = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
     __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));

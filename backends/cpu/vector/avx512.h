@@ -73,10 +73,6 @@ TG_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
     return _mm512_mask_blend_ps(mask, no, yes);
 }
 
-TG_INLINE bool vec_any(vec_mask mask) {
-    return mask != 0;
-}
-
 TG_INLINE float vec_sum(vec x) {
     return _mm512_reduce_add_ps(x);
 }

@@ -73,7 +73,7 @@ TG_INLINE void move_runs(const convolution *c, float *image, float *patches, int
     const int64_t run = c->run, runs = c->runs, *run_starts = c->run_starts;
     const int64_t down = c->options.stride[0] * c->padded_width * c->in, across = c->options.stride[1] * c->in;
     for (int64_t row = first / c->out_width, column = first % c->out_width; count > 0; row++, column = 0) {
-        const int64_t length = smaller(count, c->out_width - column);
+        const int64_t length = tg_least(count, c->out_width - column);
         for (int64_t r = 0; r < runs; r++) {
             float *pixels = image + row * down + column * across + run_starts[r], *patch = patches + r * run;
             for (int64_t j = 0; j < length; j++, pixels += across, patch += runs * run) {
@@ -108,7 +108,7 @@ static void convolve_planes(void *work, int64_t begin, int64_t end, int thread) 
         const float *bias = c->bias ? c->bias + group * c->out : NULL;
         load_image(c, b.image, plane);
         for (int64_t first = 0; first < c->positions; first += c->band) {
-            int64_t count = smaller(c->band, c->positions - first);
+            int64_t count = tg_least(c->band, c->positions - first);
             move_patches(c, b.image, b.patches, first, count, false);
             tg_gemm(&(tg_product){count, c->out, c->patch, patches, weights, b.turned, lanes, bias, 0}, b.workspace);
             tg_pack(c->y + plane * c->out * c->positions + first, c->positions, count, (tg_matrix){b.turned, 1, lanes},
@@ -133,7 +133,7 @@ static void differentiate_plane(const convolution *c, const buffers *b, int64_t 
     if (c->part_dw) load_image(c, b->image, plane);
     if (c->dx) memset(b->image_slopes, 0, (size_t)c->image_floats * sizeof(float));
     for (int64_t first = 0; first < c->positions; first += c->band) {
-        int64_t count = smaller(c->band, c->positions - first);
+        int64_t count = tg_least(c->band, c->positions - first);
         tg_matrix dy = {c->dy + plane * out * c->positions + first, c->positions, 1};
         if (c->part_dbias) add_row_sums(c->part_dbias + item * out, dy, out, count);
         if (c->part_dw) {
@@ -191,7 +191,7 @@ static bool measure(convolution *c, const tg_view *x, const tg_view *w, const tg
     if (padded > 16 * ((double)(c->height * c->width) + (double)c->positions + (double)c->taps)) return false;
     c->padded_width = c->width + 2 * padding[1];
     c->image_floats = whole_lines((c->height + 2 * padding[0]) * c->padded_width * c->in + VEC_WIDTH);
-    c->band = smaller(c->positions, larger(LEAST_BAND, BAND_FLOATS / larger(c->patch, c->out) / 48 * 48));
+    c->band = tg_least(c->positions, tg_most(LEAST_BAND, BAND_FLOATS / tg_most(c->patch, c->out) / 48 * 48));
     c->band_floats = whole_lines(c->band * c->patch);
     c->turned_floats = c->y ? c->band * whole_lines(c->out) : 0;
     c->runs = c->options.dilation[1] == 1 ? c->kernel_height : c->taps;
@@ -202,9 +202,9 @@ static bool measure(convolution *c, const tg_view *x, const tg_view *w, const tg
 /* Takes the scratch, finds the runs, and puts the weights in the order of a patch. */
 static tg_status prepare(tg_device *device, convolution *c, const tg_view *x, const tg_view *w, const tg_view *y) {
     if (y->dtype != TG_F32 || !measure(c, x, w, y)) return TG_ERR_UNSUPPORTED;
-    int64_t longest = larger(c->band, larger(c->patch, c->out));
+    int64_t longest = tg_most(c->band, tg_most(c->patch, c->out));
     c->scratch_each = (c->dx ? 2 : 1) * c->image_floats + c->band_floats + c->turned_floats +
-                      tg_gemm_workspace(larger(c->band, c->out), larger(c->patch, c->out), longest);
+                      tg_gemm_workspace(tg_most(c->band, c->out), tg_most(c->patch, c->out), longest);
     c->scratch = scratch_floats(device, c->scratch_each * device->threads);
     c->run_starts = tg_scratch(device, (size_t)c->runs * sizeof *c->run_starts);
     c->weights = scratch_floats(device, w->numel);
@@ -250,7 +250,7 @@ tg_status TG_ISA_NAME(tg_conv_backward)(tg_device *device, const tg_launch *laun
     tg_status status = prepare(device, &c, launch->in[1], w, dy);
     if (status) return status;
     int64_t filters = w->shape[0];
-    c.parts = smaller(smaller(c.images, MOST_PARTS), larger(2, PARTS_FLOATS / w->numel));
+    c.parts = tg_least(tg_least(c.images, MOST_PARTS), tg_most(2, PARTS_FLOATS / w->numel));
     c.dy = dense_floats(device, dy);
     if (dw) c.part_dw = scratch_floats(device, c.parts * w->numel);
     if (dbias) c.part_dbias = scratch_floats(device, c.parts * filters);

@@ -13,11 +13,6 @@ enum {
     TG_SUM_BLOCK = 32 * VEC_WIDTH /* elements that are added in f32, before a double takes over */
 };
 
-/* How many pieces of this length it takes to cover `count`. */
-static inline int64_t tg_pieces(int64_t count, int64_t length) {
-    return (count + length - 1) / length;
-}
-
 /* tg_parallel_for, for a `cost` that holds with vectors of 16 lanes. */
 static inline void tg_parallel_vectors(tg_device *device, int64_t count, double cost, tg_range_fn function,
                                        void *work) {

@@ -19,8 +19,8 @@ typedef enum { BY_TILES, BY_TURNED_TILES, BY_DOTS } method;
 
 static tg_product part_of(const tg_product *whole, int64_t top, int64_t rows, int64_t left, int64_t columns) {
     tg_product part = *whole;
-    part.m = smaller(rows, whole->m - top);
-    part.n = smaller(columns, whole->n - left);
+    part.m = tg_least(rows, whole->m - top);
+    part.n = tg_least(columns, whole->n - left);
     part.a = corner(whole->a, top, 0);
     part.b = corner(whole->b, 0, left);
     part.c += top * whole->c_down + left;
@@ -31,7 +31,7 @@ static tg_product part_of(const tg_product *whole, int64_t top, int64_t rows, in
 /* Some of the terms of each sum. Later layers add to what the first has written. */
 static tg_product layer_of(const tg_product *whole, int64_t start, int64_t depth) {
     tg_product layer = *whole;
-    layer.k = smaller(depth, whole->k - start);
+    layer.k = tg_least(depth, whole->k - start);
     layer.a = corner(whole->a, 0, start);
     layer.b = corner(whole->b, start, 0);
     if (start > 0) {
@@ -43,7 +43,7 @@ static tg_product layer_of(const tg_product *whole, int64_t start, int64_t depth
 
 /* The size of the fewest equal pieces, each a multiple of `unit` and at most `most`, that cover `count`. */
 static inline int64_t even_piece(int64_t count, int64_t most, int64_t unit) {
-    return round_up(count <= most ? count : divide_up(count, divide_up(count, most)), unit);
+    return round_up(count <= most ? count : tg_pieces(count, tg_pieces(count, most)), unit);
 }
 
 /* Whole panels of b, each after the other. It reads b in the order of its memory, a few rows at a time. */
@@ -52,7 +52,7 @@ static void pack_panels(float *panels, tg_matrix b, int64_t k, int64_t columns) 
         tg_pack(panels + left * k, TILE_COLUMNS, TILE_COLUMNS, corner(b, 0, left), k, TILE_COLUMNS);
     for (int64_t top = 0; b.across == 1 && top < k; top += 8) {
         for (int64_t left = 0; left < columns; left += TILE_COLUMNS) {
-            for (int64_t row = top; row < smaller(top + 8, k); row++) {
+            for (int64_t row = top; row < tg_least(top + 8, k); row++) {
                 TG_UNROLL
                 for (int64_t j = 0; j < TILE_COLUMNS; j += VEC_WIDTH)
                     vec_store(panels + left * k + row * TILE_COLUMNS + j, vec_load(b.at + row * b.down + left + j));
@@ -100,7 +100,7 @@ static void multiply_layer(tg_product layer, float *workspace) {
     if (columns < layer.n && is_worth_turning(layer.a, layer.k)) {
         float *packed = workspace + down * BLOCK_COLUMNS;
         for (int64_t top = 0; top < layer.m; top += 32)
-            tg_pack(packed + top * down, down, down, corner(layer.a, top, 0), smaller(32, layer.m - top), layer.k);
+            tg_pack(packed + top * down, down, down, corner(layer.a, top, 0), tg_least(32, layer.m - top), layer.k);
         layer.a = (tg_matrix){packed, down, 1};
     }
     for (int64_t left = 0; left < layer.n; left += columns) {
@@ -162,13 +162,13 @@ static void multiply(const tg_product *p, method how, float *workspace) {
 
 /* The estimates below count the time of one vector multiply-add as 1. */
 static inline double packing_time(tg_matrix from, int64_t rows, int64_t columns) {
-    double vectors = (double)divide_up(columns, VEC_WIDTH);
+    double vectors = (double)tg_pieces(columns, VEC_WIDTH);
     if (from.across == 1 || columns == 1) return columns % VEC_WIDTH ? 3 * (double)rows : 0;
     return from.down == 1 ? 8 * vectors * (double)round_up(rows, VEC_WIDTH) : 3 * vectors * VEC_WIDTH * (double)rows;
 }
 
 static inline double tiles_time(int64_t m, int64_t n, int64_t k, tg_matrix b) {
-    double vectors = n <= VEC_WIDTH ? 1.4 : (double)divide_up(n, VEC_WIDTH); /* a lone one waits for its loads */
+    double vectors = n <= VEC_WIDTH ? 1.4 : (double)tg_pieces(n, VEC_WIDTH); /* a lone one waits for its loads */
     return (double)round_up(m, 2) * vectors * (double)(k + 4) + packing_time(b, k, n);
 }
 
@@ -181,16 +181,16 @@ static method choose_method(const tg_product *p) {
         least = turned;
     }
     double dots = (double)(round_up(p->m, DOT_ROWS) * round_up(p->n, DOT_COLUMNS / 2)) *
-                  (1.3 * (double)divide_up(p->k, VEC_WIDTH) + 10);
+                  (1.3 * (double)tg_pieces(p->k, VEC_WIDTH) + 10);
     return dots < least && p->a.across == 1 && p->b.down == 1 ? BY_DOTS : best;
 }
 
 int64_t tg_gemm_workspace(int64_t m, int64_t n, int64_t k) {
-    int64_t turned_rows = whole_lines(smaller(m, TURNED_ROWS));
-    int64_t columns = larger(whole_lines(smaller(n, BLOCK_COLUMNS)), turned_rows);
-    int64_t rows = n > BLOCK_COLUMNS ? larger(smaller(m, LAYER_ROWS), BLOCK_ROWS) : BLOCK_ROWS;
-    int64_t packed = round_up(smaller(k, BLOCK_DEPTH), VEC_WIDTH) * (columns + rows);
-    return whole_lines(packed) + turned_rows * smaller(n, TURNED_COLUMNS);
+    int64_t turned_rows = whole_lines(tg_least(m, TURNED_ROWS));
+    int64_t columns = tg_most(whole_lines(tg_least(n, BLOCK_COLUMNS)), turned_rows);
+    int64_t rows = n > BLOCK_COLUMNS ? tg_most(tg_least(m, LAYER_ROWS), BLOCK_ROWS) : BLOCK_ROWS;
+    int64_t packed = round_up(tg_least(k, BLOCK_DEPTH), VEC_WIDTH) * (columns + rows);
+    return whole_lines(packed) + turned_rows * tg_least(n, TURNED_COLUMNS);
 }
 
 void tg_gemm(const tg_product *product, float *workspace) {
@@ -219,7 +219,7 @@ static void multiply_share(void *work, int64_t begin, int64_t end, int thread) {
 static void multiply_in_shares(tg_device *device, job *shared, const tg_product *p) {
     shared->product = p;
     shared->how = choose_method(p);
-    int64_t units = divide_up(larger(p->m, p->n), SHARE_UNIT);
+    int64_t units = tg_pieces(tg_most(p->m, p->n), SHARE_UNIT);
     tg_parallel_for(device, units, product_cost(p->m, p->n, p->k) / (double)units, multiply_share, shared);
 }
 

@@ -2,7 +2,7 @@
 #ifndef TG_BACKENDS_CPU_VECTOR_GEMM_H
 #define TG_BACKENDS_CPU_VECTOR_GEMM_H
 
-#include "backends/backend.h"
+#include "backends/cpu/cpu.h"
 #include "backends/cpu/vector/simd.h"
 
 #define tg_pack TG_ISA_NAME(tg_pack)
@@ -67,20 +67,12 @@ void tg_multiply_dots(const tg_product *product);
 
 /* ---- Small helpers ---- */
 
-static inline int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b) {
+static inline int64_t tg_most(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-static inline int64_t divide_up(int64_t count, int64_t unit) {
-    return (count + unit - 1) / unit;
-}
-
 static inline int64_t round_up(int64_t count, int64_t unit) {
-    return divide_up(count, unit) * unit;
+    return tg_pieces(count, unit) * unit;
 }
 
 static inline int64_t whole_lines(int64_t floats) {
@@ -93,7 +85,7 @@ static inline float *scratch_floats(tg_device *device, int64_t count) {
 
 /* Roughly, in nanoseconds. */
 static inline double product_cost(int64_t m, int64_t n, int64_t k) {
-    return (double)m * (double)divide_up(n, VEC_WIDTH) * (double)(k + 4) / 7;
+    return (double)m * (double)tg_pieces(n, VEC_WIDTH) * (double)(k + 4) / 7;
 }
 
 static inline tg_matrix transposed(tg_matrix matrix) {

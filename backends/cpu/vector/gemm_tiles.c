@@ -46,7 +46,7 @@ TG_INLINE void store_tile(tile sums, int rows, int vectors, int64_t last_lanes, 
 /* As many strips of `rows` as fit between two rows, each from left to right. Returns the first row that is left. */
 TG_INLINE int64_t multiply_strips(const tg_product *p, int64_t panel_step, int64_t top, int64_t end, int rows,
                                   int vectors) {
-    const int64_t width = (int64_t)vectors * VEC_WIDTH, last_lanes = smaller(p->n, width) - width + VEC_WIDTH;
+    const int64_t width = (int64_t)vectors * VEC_WIDTH, last_lanes = tg_least(p->n, width) - width + VEC_WIDTH;
     for (; top + rows <= end; top += rows) {
         tg_matrix b = p->b;
         for (int64_t left = 0; left < p->n; left += width, b.at += panel_step) {
@@ -81,7 +81,7 @@ TG_INLINE void multiply_panels(const tg_product *p, int64_t panel_step, int vect
 }
 
 void tg_multiply_tiles(const tg_product *product, int64_t panel_step) {
-    switch (divide_up(product->n, VEC_WIDTH)) {
+    switch (tg_pieces(product->n, VEC_WIDTH)) {
     case 1: multiply_panels(product, panel_step, 1); break;
 #if VEC_REGISTERS == 32
     case 2: multiply_panels(product, panel_step, 2); break;
@@ -110,8 +110,8 @@ TG_INLINE void dot_tile(const tg_product *p, int64_t top, int64_t left, int colu
     vec sums[VEC_WIDTH];
     TG_UNROLL
     for (int i = 0; i < VEC_WIDTH; i++) {
-        a[i / columns] = p->a.at + smaller(top + i / columns, p->m - 1) * p->a.down;
-        b[i % columns] = p->b.at + smaller(left + i % columns, p->n - 1) * p->b.across;
+        a[i / columns] = p->a.at + tg_least(top + i / columns, p->m - 1) * p->a.down;
+        b[i % columns] = p->b.at + tg_least(left + i % columns, p->n - 1) * p->b.across;
         sums[i] = vec_zero();
     }
     int64_t step = 0;
@@ -134,7 +134,7 @@ void tg_multiply_dots(const tg_product *product) {
     for (int64_t top = 0; top < p.m; top += 2L * DOT_ROWS) {
         int64_t left = 0;
         for (; p.n - left > DOT_COLUMNS / 2; left += DOT_COLUMNS)
-            for (int64_t row = top; row < smaller(top + 2L * DOT_ROWS, p.m); row += DOT_ROWS)
+            for (int64_t row = top; row < tg_least(top + 2L * DOT_ROWS, p.m); row += DOT_ROWS)
                 dot_tile(&p, row, left, DOT_COLUMNS);
         if (left < p.n) dot_tile(&p, top, left, DOT_COLUMNS / 2);
     }

@@ -72,10 +72,6 @@ TG_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
     return vbslq_f32(mask, yes, no);
 }
 
-TG_INLINE bool vec_any(vec_mask mask) {
-    return vmaxvq_u32(mask) != 0;
-}
-
 TG_INLINE float vec_sum(vec x) {
     return vaddvq_f32(x);
 }

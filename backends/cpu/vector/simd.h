@@ -12,7 +12,7 @@
  *   vec_sqrt, vec_round              the latter to the nearest whole number
  *   vec_scale(x, n)                  x·2ⁿ, for x near 1 and a whole n within ±250
  *   vec_less, vec_less_equal, vec_equal    a `vec_mask`, which is false for a NaN and takes & and |
- *   vec_select(mask, yes, no), vec_any(mask)
+ *   vec_select(mask, yes, no)
  *   vec_sum, vec_largest             across the lanes, in a fixed order; the latter may miss a NaN
  *   vec_evens(a, b), vec_odds(a, b)  every other lane of a, and then of b
  *   vec_transpose(rows)              of VEC_WIDTH vectors, in place
